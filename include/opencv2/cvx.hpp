@@ -1,0 +1,12 @@
+#ifndef OPENCV_CVX_HPP
+#define OPENCV_CVX_HPP
+
+/** @defgroup cvx OpenCL device selection, custom kernels, covariance and convolution */
+
+#include "opencv2/cvx/devices.hpp"
+#include "opencv2/cvx/execution.hpp"
+#include "opencv2/cvx/kernel.hpp"
+
+namespace cvx = cv::cvx;
+
+#endif

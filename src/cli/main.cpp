@@ -1,0 +1,44 @@
+#include "commands.hpp"
+
+#include <CLI/CLI.hpp>
+#include <opencv2/core.hpp>
+
+#include <iostream>
+
+int main(int argc, char** argv) try {
+    CLI::App app("Lists and benchmarks the OpenCL devices that OpenCV can use.", "cvx");
+    app.set_version_flag("--version", "cvx " CVX_VERSION ", OpenCV " CV_VERSION);
+    app.require_subcommand(1);
+    int status = 0;
+
+    bool json = false;
+    CLI::App* devices = app.add_subcommand("devices", "List the devices, with a selector for each");
+    devices->add_flag("--json", json, "Print JSON");
+    devices->callback([&] { status = cli::devices(json); });
+
+    cli::BenchOptions options;
+    CLI::App* bench =
+        app.add_subcommand("bench", "Time each device, the CPU path and stock OpenCV");
+    bench->add_option("workloads", options.patterns,
+                      "Regular expressions for the workloads' names (default: a quick set)");
+    bench->add_option("-d,--device", options.selectors, "A selector; repeatable (default: all)")
+        ->allow_extra_args(false);
+    bench->add_option("--seconds", options.seconds, "How long to repeat each call")
+        ->check(CLI::NonNegativeNumber);
+    bench->add_flag("--list", options.list, "List the workloads and stop");
+    bench->add_flag("--json", options.json, "Print JSON");
+    bench->add_flag("--portable", options.portable, "Use no vendor instructions");
+    bench->add_flag("--no-cpu", options.skipCpu, "Leave out the CPU path");
+    bench->add_flag("--no-stock", options.skipStock, "Leave out stock OpenCV on a Mat");
+    bench->add_flag("--stock-umat", options.stockUMat, "Add stock OpenCV on each device's UMat");
+    bench->callback([&] { status = cli::bench(options); });
+
+    CLI11_PARSE(app, argc, argv);
+    return status;
+} catch (const cv::Exception& error) {
+    std::cerr << "cvx: " << error.err << '\n';
+    return 1;
+} catch (const std::exception& error) {
+    std::cerr << "cvx: " << error.what() << '\n';
+    return 1;
+}

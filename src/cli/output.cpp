@@ -1,0 +1,28 @@
+#include "output.hpp"
+
+#include <iostream>
+
+namespace cli {
+
+void printTable(const std::vector<std::vector<std::string>>& rows, const std::string& alignment) {
+    std::vector<size_t> widths(alignment.size());
+    for (const auto& row : rows)
+        for (size_t i = 0; i < row.size(); ++i)
+            widths[i] = std::max(widths[i], row[i].size());
+    for (const auto& row : rows) {
+        std::string line;
+        for (size_t i = 0; i < row.size(); ++i) {
+            const std::string padding(widths[i] - row[i].size(), ' ');
+            line += alignment[i] == 'r' ? padding + row[i] : row[i] + padding;
+            line += "  ";
+        }
+        std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+    }
+}
+
+void printJson(const Json& value) {
+    // Names come from drivers, and need not be valid UTF-8.
+    std::cout << value.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+}
+
+}  // namespace cli

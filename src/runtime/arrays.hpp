@@ -1,0 +1,31 @@
+// Getting a caller's arrays to and from a device path.
+#pragma once
+
+#include <opencv2/core.hpp>
+
+#include <initializer_list>
+
+namespace cv::cvx::runtime {
+
+/// `array` in device memory: itself if it is there, else an uploaded copy. A copied ROI keeps its
+/// place in its parent if `withParent` is set. Declines if the device has no room.
+UMat deviceInput(InputArray array, bool withParent = false);
+
+/// Where kernels write a result: the caller's own UMat if they can, else a temporary.
+class DeviceOutput {
+public:
+    /// A temporary is also used if `output` shares memory with one of `inputs`, or is not needed.
+    DeviceOutput(OutputArray output, Size size, int type, std::initializer_list<UMat> inputs = {});
+
+    const UMat& array() const { return array_; }
+
+    /// Hands a temporary's contents to the caller. Call it after the last kernel is enqueued.
+    void commit() const;
+
+private:
+    _OutputArray output_;
+    UMat array_;
+    bool isTemporary_ = true;
+};
+
+}  // namespace cv::cvx::runtime

@@ -1,0 +1,72 @@
+#include "runtime/dispatch.hpp"
+
+#include "runtime/selection.hpp"
+
+#include <opencv2/core/utils/logger.hpp>
+#include <opencv2/cvx/execution.hpp>
+
+#include <atomic>
+
+namespace cv::cvx {
+namespace {
+
+thread_local Execution last;
+std::atomic<bool> strictOn{false}, portableOn{false};
+
+/// Any other error is the caller's or ours, and the CPU path would only hide it.
+bool isDeviceFailure(int code) {
+    return code == Error::OpenCLApiCallError || code == Error::OpenCLInitError ||
+           code == Error::OpenCLDoubleNotSupported || code == Error::StsNoMem;
+}
+
+}  // namespace
+
+Execution lastExecution() {
+    return last;
+}
+
+void setStrictMode(bool strict) {
+    strictOn = strict;
+}
+
+bool strictMode() {
+    return strictOn;
+}
+
+void setPortableMode(bool portable) {
+    portableOn = portable;
+}
+
+bool portableMode() {
+    return portableOn;
+}
+
+void runtime::decline(const std::string& reason) {
+    // Not CV_Error, which would call the application's error handler for a routine fallback.
+    throw cv::Exception(Error::OpenCLApiCallError, reason, CV_Func, __FILE__, __LINE__);
+}
+
+void runtime::dispatch(bool inputIsUMat, const DevicePath& onDevice, const CpuPath& onCpu) {
+    std::string reason;
+    if (const Device* device = inputIsUMat ? activeDevice() : nullptr) {
+        try {
+            std::string algorithm = onDevice(device->traits());
+            last = {true, device->info().selector, std::move(algorithm), {}};
+            return;
+        } catch (const cv::Exception& error) {
+            if (!isDeviceFailure(error.code))
+                throw;
+            reason = error.err;
+            if (strictMode())
+                CV_Error(error.code, device->info().name + " cannot serve this call, and strict " +
+                                         "mode forbids the CPU path: " + reason);
+            CV_LOG_INFO(nullptr, "cvx: falling back to the CPU path: " << reason);
+        }
+    } else if (inputIsUMat) {
+        reason = "no OpenCL device is selected";
+    }
+    std::string algorithm = onCpu();
+    last = {false, "host", std::move(algorithm), std::move(reason)};
+}
+
+}  // namespace cv::cvx

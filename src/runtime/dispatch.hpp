@@ -1,0 +1,23 @@
+// The one place that chooses between a device and the CPU path, and records the choice.
+#pragma once
+
+#include "runtime/device_traits.hpp"
+
+#include <functional>
+#include <string>
+
+namespace cv::cvx::runtime {
+
+/// Each path does the work and returns the name of the algorithm that it used.
+using DevicePath = std::function<std::string(const DeviceTraits&)>;
+using CpuPath = std::function<std::string()>;
+
+/// Runs `onDevice` if the input is a UMat and this thread has a device; otherwise, or if the device
+/// cannot serve the call, `onCpu`. Callers validate first, so that both paths refuse the same
+/// input. A device path that fails must have left its input intact.
+void dispatch(bool inputIsUMat, const DevicePath& onDevice, const CpuPath& onCpu);
+
+/// Leaves a device path, because the device cannot serve this call.
+[[noreturn]] void decline(const std::string& reason);
+
+}  // namespace cv::cvx::runtime

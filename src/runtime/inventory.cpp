@@ -1,0 +1,122 @@
+#include "runtime/inventory.hpp"
+
+#include "runtime/selector.hpp"
+#include "runtime/text.hpp"
+
+#include <cstdlib>
+
+namespace cv::cvx::runtime {
+namespace {
+
+template <typename T>
+T deviceValue(cl_device_id id, cl_device_info key) {
+    return queryValue<T>(clGetDeviceInfo, id, key);
+}
+
+std::string deviceText(cl_device_id id, cl_device_info key) {
+    return trimmed(queryText(clGetDeviceInfo, id, key));
+}
+
+bool hasExtension(cl_device_id id, const char* name) {
+    return deviceText(id, CL_DEVICE_EXTENSIONS).find(name) != std::string::npos;
+}
+
+/// A simulator may claim every type. It is listed as a CPU, so that it never displaces a real GPU.
+const char* typeName(cl_device_type type) {
+    if (type & CL_DEVICE_TYPE_CPU)
+        return "CPU";
+    if (type & CL_DEVICE_TYPE_GPU)
+        return "GPU";
+    return type & CL_DEVICE_TYPE_ACCELERATOR ? "ACCELERATOR" : "CUSTOM";
+}
+
+ocl::DeviceInfo queryInfo(cl_device_id id) {
+    ocl::DeviceInfo info;
+    info.selector.clear();
+    info.name = deviceText(id, CL_DEVICE_NAME);
+    info.platform = trimmed(queryText(
+        clGetPlatformInfo, deviceValue<cl_platform_id>(id, CL_DEVICE_PLATFORM), CL_PLATFORM_NAME));
+    info.type = typeName(deviceValue<cl_device_type>(id, CL_DEVICE_TYPE));
+    info.version = deviceText(id, CL_DEVICE_VERSION);
+    info.driverVersion = deviceText(id, CL_DRIVER_VERSION);
+    info.memory = deviceValue<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE);
+    info.maxAllocation = deviceValue<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    info.computeUnits = int(deviceValue<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS));
+    info.fp64 = hasExtension(id, "cl_khr_fp64");
+    info.sharesHostMemory = deviceValue<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+    return info;
+}
+
+/// The handles that a clGet*IDs function lists. A platform that fails hides only its own devices.
+template <typename Handle, typename Query, typename... Keys>
+std::vector<Handle> listHandles(Query query, Keys... keys) {
+    cl_uint count = 0;
+    if (query(keys..., 0, nullptr, &count) != CL_SUCCESS || count == 0)
+        return {};
+    std::vector<Handle> handles(count);
+    if (query(keys..., count, handles.data(), nullptr) != CL_SUCCESS)
+        return {};
+    return handles;
+}
+
+Inventory takeInventory() {
+    Inventory found;
+    if (disablingVariable() || !cv::ocl::haveOpenCL())
+        return found;
+    for (cl_platform_id platform : listHandles<cl_platform_id>(clGetPlatformIDs))
+        for (cl_device_id id :
+             listHandles<cl_device_id>(clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
+            found.ids.push_back(id);
+            found.devices.push_back(queryInfo(id));
+        }
+    assignSelectors(found.devices);
+    return found;
+}
+
+}  // namespace
+
+const Inventory& inventory() {
+    // Never destroyed: static UMats may be released after any static of ours.
+    static const Inventory& all = *new Inventory(takeInventory());
+    return all;
+}
+
+const char* disablingVariable() {
+    for (const char* name : {"OPENCV_OPENCL_RUNTIME", "OPENCV_OPENCL_DEVICE"}) {
+        const char* value = std::getenv(name);
+        if (value && lowered(trimmed(value)) == "disabled")
+            return name;
+    }
+    return nullptr;
+}
+
+ocl::DeviceInfo describe(cl_device_id id) {
+    const Inventory& all = inventory();
+    const auto known = std::find(all.ids.begin(), all.ids.end(), id);
+    return known == all.ids.end() ? queryInfo(id) : all.devices[known - all.ids.begin()];
+}
+
+DeviceTraits traitsOf(cl_device_id id) {
+    const ocl::DeviceInfo info = describe(id);
+    DeviceTraits traits;
+    traits.isCpu = info.type == "CPU";
+    traits.fp64 = info.fp64;
+    traits.computeUnits = std::max(info.computeUnits, 1);
+    traits.maxGroupSize = deviceValue<size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    traits.localMemory = deviceValue<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE);
+    traits.constantMemory = deviceValue<cl_ulong>(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+    traits.maxAllocation = info.maxAllocation;
+    // Other platforms can drive NVIDIA's GPUs too, but only NVIDIA's compiler takes inline PTX.
+    if (info.platform == "NVIDIA CUDA" && hasExtension(id, "cl_nv_device_attribute_query")) {
+        constexpr cl_device_info capabilityMajor = 0x4000, capabilityMinor = 0x4001;
+        traits.ptxArch = int(10 * deviceValue<cl_uint>(id, capabilityMajor) +
+                             deviceValue<cl_uint>(id, capabilityMinor));
+    }
+    return traits;
+}
+
+}  // namespace cv::cvx::runtime
+
+std::vector<cv::cvx::ocl::DeviceInfo> cv::cvx::ocl::listDevices() {
+    return runtime::inventory().devices;
+}

@@ -1,0 +1,81 @@
+#include "runtime/opencl_api.hpp"
+
+namespace cv::cvx::runtime {
+
+std::string errorName(cl_int status) {
+#define CVX_NAME(code)                                                                             \
+    case code:                                                                                     \
+        return #code
+    switch (status) {
+        CVX_NAME(CL_SUCCESS);
+        CVX_NAME(CL_DEVICE_NOT_FOUND);
+        CVX_NAME(CL_DEVICE_NOT_AVAILABLE);
+        CVX_NAME(CL_COMPILER_NOT_AVAILABLE);
+        CVX_NAME(CL_MEM_OBJECT_ALLOCATION_FAILURE);
+        CVX_NAME(CL_OUT_OF_RESOURCES);
+        CVX_NAME(CL_OUT_OF_HOST_MEMORY);
+        CVX_NAME(CL_PROFILING_INFO_NOT_AVAILABLE);
+        CVX_NAME(CL_MEM_COPY_OVERLAP);
+        CVX_NAME(CL_IMAGE_FORMAT_MISMATCH);
+        CVX_NAME(CL_IMAGE_FORMAT_NOT_SUPPORTED);
+        CVX_NAME(CL_BUILD_PROGRAM_FAILURE);
+        CVX_NAME(CL_MAP_FAILURE);
+        CVX_NAME(CL_MISALIGNED_SUB_BUFFER_OFFSET);
+        CVX_NAME(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        CVX_NAME(CL_COMPILE_PROGRAM_FAILURE);
+        CVX_NAME(CL_LINKER_NOT_AVAILABLE);
+        CVX_NAME(CL_LINK_PROGRAM_FAILURE);
+        CVX_NAME(CL_DEVICE_PARTITION_FAILED);
+        CVX_NAME(CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
+        CVX_NAME(CL_INVALID_VALUE);
+        CVX_NAME(CL_INVALID_DEVICE_TYPE);
+        CVX_NAME(CL_INVALID_PLATFORM);
+        CVX_NAME(CL_INVALID_DEVICE);
+        CVX_NAME(CL_INVALID_CONTEXT);
+        CVX_NAME(CL_INVALID_QUEUE_PROPERTIES);
+        CVX_NAME(CL_INVALID_COMMAND_QUEUE);
+        CVX_NAME(CL_INVALID_HOST_PTR);
+        CVX_NAME(CL_INVALID_MEM_OBJECT);
+        CVX_NAME(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
+        CVX_NAME(CL_INVALID_IMAGE_SIZE);
+        CVX_NAME(CL_INVALID_SAMPLER);
+        CVX_NAME(CL_INVALID_BINARY);
+        CVX_NAME(CL_INVALID_BUILD_OPTIONS);
+        CVX_NAME(CL_INVALID_PROGRAM);
+        CVX_NAME(CL_INVALID_PROGRAM_EXECUTABLE);
+        CVX_NAME(CL_INVALID_KERNEL_NAME);
+        CVX_NAME(CL_INVALID_KERNEL_DEFINITION);
+        CVX_NAME(CL_INVALID_KERNEL);
+        CVX_NAME(CL_INVALID_ARG_INDEX);
+        CVX_NAME(CL_INVALID_ARG_VALUE);
+        CVX_NAME(CL_INVALID_ARG_SIZE);
+        CVX_NAME(CL_INVALID_KERNEL_ARGS);
+        CVX_NAME(CL_INVALID_WORK_DIMENSION);
+        CVX_NAME(CL_INVALID_WORK_GROUP_SIZE);
+        CVX_NAME(CL_INVALID_WORK_ITEM_SIZE);
+        CVX_NAME(CL_INVALID_GLOBAL_OFFSET);
+        CVX_NAME(CL_INVALID_EVENT_WAIT_LIST);
+        CVX_NAME(CL_INVALID_EVENT);
+        CVX_NAME(CL_INVALID_OPERATION);
+        CVX_NAME(CL_INVALID_GL_OBJECT);
+        CVX_NAME(CL_INVALID_BUFFER_SIZE);
+        CVX_NAME(CL_INVALID_MIP_LEVEL);
+        CVX_NAME(CL_INVALID_GLOBAL_WORK_SIZE);
+        CVX_NAME(CL_INVALID_PROPERTY);
+        CVX_NAME(CL_INVALID_IMAGE_DESCRIPTOR);
+        CVX_NAME(CL_INVALID_COMPILER_OPTIONS);
+        CVX_NAME(CL_INVALID_LINKER_OPTIONS);
+        CVX_NAME(CL_INVALID_DEVICE_PARTITION_COUNT);
+    case -1001:
+        return "CL_PLATFORM_NOT_FOUND_KHR";
+    default:
+        return "OpenCL error " + std::to_string(status);
+    }
+#undef CVX_NAME
+}
+
+void throwOpenCLError(cl_int status, const std::string& call) {
+    CV_Error(Error::OpenCLApiCallError, call + " failed with " + errorName(status));
+}
+
+}  // namespace cv::cvx::runtime

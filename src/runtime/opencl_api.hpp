@@ -1,0 +1,51 @@
+// OpenCL, through the function pointers that OpenCV core resolves at run time. cvx thus links no
+// loader, starts without one, and always sees the devices that OpenCV sees.
+#pragma once
+
+#include <opencv2/core.hpp>
+#include <opencv2/core/ocl.hpp>
+#include <opencv2/cvconfig.h>
+
+#ifndef CL_TARGET_OPENCL_VERSION
+#define CL_TARGET_OPENCL_VERSION 120
+#endif
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#include <opencv2/core/opencl/runtime/opencl_core.hpp>
+
+#include <string>
+
+namespace cv::cvx::runtime {
+
+/// "CL_OUT_OF_RESOURCES" for -5.
+std::string errorName(cl_int status);
+
+[[noreturn]] void throwOpenCLError(cl_int status, const std::string& call);
+
+/// Throws a cv::Exception with code OpenCLApiCallError that names the call and the status.
+inline void check(cl_int status, const char* call) {
+    if (status != CL_SUCCESS)
+        throwOpenCLError(status, call);
+}
+
+/// The text answer of a clGet*Info function, whose leading arguments are `keys`; empty on failure.
+template <typename Query, typename... Keys>
+std::string queryText(Query query, Keys... keys) {
+    size_t size = 0;
+    if (query(keys..., 0, nullptr, &size) != CL_SUCCESS)
+        return {};
+    std::string text(size, '\0');
+    if (query(keys..., size, text.data(), nullptr) != CL_SUCCESS)
+        return {};
+    text.erase(text.find_last_not_of('\0') + 1);
+    return text;
+}
+
+/// The fixed-size answer of a clGet*Info function; zero if the driver does not know the key.
+template <typename T, typename Query, typename... Keys>
+T queryValue(Query query, Keys... keys) {
+    T value{};
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles
+    return query(keys..., sizeof(T), &value, nullptr) == CL_SUCCESS ? value : T{};
+}
+
+}  // namespace cv::cvx::runtime

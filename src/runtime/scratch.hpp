@@ -1,0 +1,30 @@
+#pragma once
+
+#include <opencv2/core/ocl.hpp>
+
+namespace cv::cvx::runtime {
+
+/// Uninitialised memory on this thread's device, borrowed from a bounded pool because allocating
+/// costs more than most kernels. It may go out of scope while kernels that use it are still queued:
+/// only later work on the same in-order queue can get it.
+class Scratch {
+public:
+    /// Throws a cv::Exception with code StsNoMem if the device cannot provide `bytes`.
+    explicit Scratch(size_t bytes);
+    ~Scratch();
+    Scratch(const Scratch&) = delete;
+    Scratch& operator=(const Scratch&) = delete;
+
+    /// The memory as a bare pointer argument of a kernel.
+    cv::ocl::KernelArg arg() const { return cv::ocl::KernelArg::PtrReadWrite(buffer_); }
+
+    /// The start of the memory as a continuous matrix, not to be used after this object is gone.
+    UMat matrix(int rows, int cols, int type) const;
+
+private:
+    cv::ocl::Queue queue_;
+    UMat buffer_;
+    size_t idleLimit_;
+};
+
+}  // namespace cv::cvx::runtime

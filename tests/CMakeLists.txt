@@ -1,0 +1,29 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_package(OpenCV REQUIRED COMPONENTS core imgproc)
+
+add_library(cvx_test_support OBJECT support/main.cpp support/support.cpp)
+target_include_directories(cvx_test_support PUBLIC .)
+target_link_libraries(cvx_test_support PUBLIC cvx_objects GTest::gtest GTest::gmock rapidcheck
+                                              opencv_imgproc)
+
+# cvx_test_program(<name> <source>...) builds bin/test_<name>, which takes --device=SELECTOR.
+function(cvx_test_program name)
+  add_executable(test_${name} ${ARGN})
+  target_link_libraries(test_${name} PRIVATE cvx_test_support cvx_objects)
+endfunction()
+
+# cvx_test_on(<name> <selector>...) runs that program once for each selector, with PoCL's two devices.
+function(cvx_test_on name)
+  foreach(selector IN LISTS ARGN)
+    add_test(NAME ${name}@${selector} COMMAND test_${name} --device=${selector})
+    set_tests_properties(${name}@${selector} PROPERTIES ENVIRONMENT "POCL_DEVICES=pthread basic")
+  endforeach()
+endfunction()
+set(pocl_devices portable:CPU:0 portable:CPU:1)
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(folder IN LISTS folders)
+  cmake_path(GET folder PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

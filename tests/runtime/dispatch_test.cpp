@@ -1,0 +1,86 @@
+#include "runtime/arrays.hpp"
+#include "runtime/dispatch.hpp"
+#include "runtime/lru_cache.hpp"
+#include "runtime/opencl_api.hpp"
+#include "runtime/scratch.hpp"
+#include "support/support.hpp"
+
+namespace {
+
+using namespace cvx::runtime;
+using testing::HasSubstr;
+
+std::string onDevice(const DeviceTraits& /*traits*/) {
+    return "device algorithm";
+}
+std::string declines(const DeviceTraits& /*traits*/) {
+    decline("too small");
+}
+std::string onCpu() {
+    return "cpu algorithm";
+}
+
+TEST(Dispatch, RunsAUMatOnTheDeviceAndAMatOnTheCpu) {
+    dispatch(true, onDevice, onCpu);
+    EXPECT_TRUE(support::ranOnTestDevice());
+    EXPECT_EQ(cvx::lastExecution().algorithm, "device algorithm");
+    dispatch(false, onDevice, onCpu);
+    EXPECT_FALSE(cvx::lastExecution().openCL);
+    EXPECT_EQ(cvx::lastExecution().reason, "");
+}
+
+TEST(Dispatch, FallsBackWithTheReason) {
+    dispatch(true, declines, onCpu);
+    EXPECT_EQ(cvx::lastExecution().algorithm, "cpu algorithm");
+    EXPECT_EQ(cvx::lastExecution().reason, "too small");
+    const cvx::ocl::DeviceScope off("disabled");
+    dispatch(true, onDevice, onCpu);
+    EXPECT_THAT(cvx::lastExecution().reason, HasSubstr("no OpenCL device"));
+}
+
+TEST(Dispatch, ThrowsInsteadInStrictMode) {
+    cvx::setStrictMode(true);
+    EXPECT_THAT(support::errorOf([] { dispatch(true, declines, onCpu); }), HasSubstr("too small"));
+    cvx::setStrictMode(false);
+}
+
+TEST(Dispatch, DoesNotHideOtherErrors) {
+    const auto faulty = [](const DeviceTraits&) -> std::string {
+        CV_Error(cv::Error::StsBadArg, "bug");
+    };
+    EXPECT_EQ(support::errorOf([&] { dispatch(true, faulty, onCpu); }), "bug");
+}
+
+TEST(OpenCLErrors, AreNamed) {
+    EXPECT_EQ(support::errorOf([] { check(-5, "clFinish"); }),
+              "clFinish failed with CL_OUT_OF_RESOURCES");
+}
+
+TEST(Scratch, IsReusedButNeverShared) {
+    const auto handleOf = [](const Scratch& scratch) { return scratch.arg().m->u->handle; };
+    void* first = handleOf(Scratch(1 << 20));
+    const Scratch again(1 << 20), other(1 << 20);
+    EXPECT_EQ(handleOf(again), first);
+    EXPECT_NE(handleOf(other), first);
+    EXPECT_THAT(support::errorOf([] { const Scratch huge(size_t(1) << 50); }),
+                HasSubstr("cannot allocate"));
+}
+
+TEST(DeviceInput, UploadsAUMatThatWasMadeWithOpenCLOff) {
+    const cv::Mat values = (cv::Mat_<int>(2, 3) << 1, 2, 3, 4, 5, 6);
+    const cv::UMat onHost = (cvx::ocl::DeviceScope("disabled"), support::upload(values));
+    const cv::UMat copy = deviceInput(onHost.col(1), true);
+    EXPECT_NE(copy.u->handle, nullptr);
+    EXPECT_EQ(copy.offset, sizeof(int));
+    EXPECT_TRUE(support::identical(copy, values.col(1)));
+}
+
+TEST(LruCache, DropsTheLeastRecentlyUsedEntry) {
+    LruCache<int> cache(2);
+    int made = 0;
+    const auto get = [&](const char* key) { return cache.get(key, [&] { return ++made; }); };
+    const std::vector<int> values{get("a"), get("b"), get("a"), get("c"), get("a"), get("b")};
+    EXPECT_THAT(values, testing::ElementsAre(1, 2, 1, 3, 1, 4));
+}
+
+}  // namespace
