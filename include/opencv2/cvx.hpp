@@ -6,6 +6,7 @@
 #include "opencv2/cvx/devices.hpp"
 #include "opencv2/cvx/execution.hpp"
 #include "opencv2/cvx/kernel.hpp"
+#include "opencv2/cvx/profiling.hpp"
 
 namespace cvx = cv::cvx;
 

@@ -1,7 +1,10 @@
 #include <opencv2/cvx/kernel.hpp>
 
+#include "runtime/profiling.hpp"
 #include "runtime/program.hpp"
 #include "runtime/selection.hpp"
+
+#include <opencv2/cvx/profiling.hpp>
 
 #include <climits>
 #include <map>
@@ -140,9 +143,19 @@ void Kernel::launch(const Grid& grid, std::initializer_list<KernelArg> args) con
     for (const KernelArg& arg : args)
         writer.add(arg);
     const size_t* local = grid.local[0] ? grid.local.data() : nullptr;
-    if (const cl_int status = clEnqueueNDRangeKernel(
-            queue, kernel, grid.dims, nullptr, grid.global.data(), local, 0, nullptr, nullptr))
-        runtime::throwOpenCLError(status, "launching kernel " + impl_->name);
+    const auto enqueue = [&](cl_command_queue on, cl_event* event) {
+        if (const cl_int status = clEnqueueNDRangeKernel(
+                on, kernel, grid.dims, nullptr, grid.global.data(), local, 0, nullptr, event))
+            runtime::throwOpenCLError(status, "launching kernel " + impl_->name);
+    };
+    if (profiling())
+        runtime::runProfiled(device, impl_->name, impl_->options, [&](auto on, auto& events) {
+            cl_event event = nullptr;
+            enqueue(on, &event);
+            events.push_back(event);
+        });
+    else
+        enqueue(queue, nullptr);
     lock.unlock();
 
     if (writer.usesHostMemory())
