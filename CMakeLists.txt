@@ -56,6 +56,7 @@ target_include_directories(cvx PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/in
                                       $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(cvx PUBLIC opencv_core PRIVATE ${private_libraries})
 
+add_subdirectory(tools/probe)
 if(CVX_BUILD_TESTS)
   enable_testing()
 endif()

@@ -4,6 +4,7 @@
 /** @defgroup cvx OpenCL device selection, custom kernels, covariance and convolution */
 
 #include "opencv2/cvx/devices.hpp"
+#include "opencv2/cvx/diagnosis.hpp"
 #include "opencv2/cvx/execution.hpp"
 #include "opencv2/cvx/kernel.hpp"
 #include "opencv2/cvx/profiling.hpp"

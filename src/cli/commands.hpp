@@ -8,6 +8,8 @@ namespace cli {
 
 int devices(bool json);
 
+int doctor(bool json, double timeoutSeconds);
+
 struct BenchOptions {
     std::vector<std::string> patterns;   ///< Workloads to run; none means the quick ones.
     std::vector<std::string> selectors;  ///< Devices to run on; none means all.

@@ -6,7 +6,7 @@
 #include <iostream>
 
 int main(int argc, char** argv) try {
-    CLI::App app("Lists and benchmarks the OpenCL devices that OpenCV can use.", "cvx");
+    CLI::App app("Lists, diagnoses and benchmarks the OpenCL devices that OpenCV can use.", "cvx");
     app.set_version_flag("--version", "cvx " CVX_VERSION ", OpenCV " CV_VERSION);
     app.require_subcommand(1);
     int status = 0;
@@ -15,6 +15,14 @@ int main(int argc, char** argv) try {
     CLI::App* devices = app.add_subcommand("devices", "List the devices, with a selector for each");
     devices->add_flag("--json", json, "Print JSON");
     devices->callback([&] { status = cli::devices(json); });
+
+    double timeout = 30;
+    CLI::App* doctor =
+        app.add_subcommand("doctor", "Test each device, and explain those that are missing");
+    doctor->add_flag("--json", json, "Print JSON");
+    doctor->add_option("--timeout", timeout, "Seconds after which a driver counts as hung")
+        ->capture_default_str();
+    doctor->callback([&] { status = cli::doctor(json, timeout); });
 
     cli::BenchOptions options;
     CLI::App* bench =

@@ -20,6 +20,19 @@ void printTable(const std::vector<std::vector<std::string>>& rows, const std::st
     }
 }
 
+Json toJson(const cv::cvx::ocl::DeviceInfo& device) {
+    return {{"selector", device.selector},
+            {"type", device.type},
+            {"memory", device.memory},
+            {"fp64", device.fp64},
+            {"computeUnits", device.computeUnits},
+            {"name", device.name},
+            {"platform", device.platform},
+            {"version", device.version},
+            {"driverVersion", device.driverVersion},
+            {"limitation", device.limitation}};
+}
+
 void printJson(const Json& value) {
     // Names come from drivers, and need not be valid UTF-8.
     std::cout << value.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';

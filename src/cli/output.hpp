@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <opencv2/cvx/devices.hpp>
 
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@ using Json = nlohmann::ordered_json;
 
 /// Prints rows in aligned columns. `alignment` has an 'l' or an 'r' for each column.
 void printTable(const std::vector<std::vector<std::string>>& rows, const std::string& alignment);
+
+Json toJson(const cv::cvx::ocl::DeviceInfo& device);
 
 void printJson(const Json& value);
 

@@ -1,19 +1,23 @@
 #include "runtime/arrays.hpp"
 
 #include "runtime/dispatch.hpp"
+#include "runtime/residency.hpp"
+#include "runtime/selection.hpp"
+#include "runtime/transfers.hpp"
 
 namespace cv::cvx::runtime {
 namespace {
 
 /// OpenCV silently puts a UMat on the host when OpenCL is off or the device refuses it. One with a
-/// live Mat view cannot be given to a kernel either.
+/// live Mat view cannot be given to a kernel either. One of another device could, but would be
+/// copied whole for each launch.
 bool isOnDevice(const UMat& array) {
-    return array.u && array.u->handle && array.u->refcount == 0;
+    return array.u && array.u->handle && array.u->refcount == 0 &&
+           (!residencyIsActive() || contextOf(array) == requireDevice().context());
 }
 
-UMat allocateOnDevice(Size size, int type) {
-    UMat array(size, type);
-    if (!isOnDevice(array))
+UMat requireOnDevice(UMat array) {
+    if (!array.u || !array.u->handle)
         decline(format("the device cannot allocate %zu bytes", array.total() * array.elemSize()));
     return array;
 }
@@ -23,20 +27,16 @@ UMat allocateOnDevice(Size size, int type) {
 UMat deviceInput(InputArray array, bool withParent) {
     if (array.empty())
         return {};
-    if (array.isUMat() && isOnDevice(array.getUMat()))
-        return array.getUMat();
-    Mat host = array.getMat();
-    Rect roi({}, host.size());
-    if (withParent) {
-        Size whole;
-        Point origin;
-        host.locateROI(whole, origin);
-        roi += origin;
-        host.adjustROI(roi.y, whole.height - roi.br().y, roi.x, whole.width - roi.br().x);
-    }
-    UMat copy = allocateOnDevice(host.size(), host.type());
-    host.copyTo(copy);
-    return copy(roi);
+    if (!array.isUMat())
+        return requireOnDevice(copyHere(array.getMat(), withParent));
+    UMat own = array.getUMat();
+    if (isOnDevice(own))
+        return own;
+    if (own.u->handle && own.u->refcount == 0)
+        return requireOnDevice(copyHere(own, withParent));
+    UMat copy = requireOnDevice(copyHere(array.getMat(), withParent));
+    recordTransfer(nullptr, contextOf(copy), copy.u->size);
+    return copy;
 }
 
 DeviceOutput::DeviceOutput(OutputArray output, Size size, int type,
@@ -50,7 +50,7 @@ DeviceOutput::DeviceOutput(OutputArray output, Size size, int type,
             isTemporary_ = !isOnDevice(own);
         }
     }
-    array_ = isTemporary_ ? allocateOnDevice(size, type) : output.getUMatRef();
+    array_ = isTemporary_ ? requireOnDevice(UMat(size, type)) : output.getUMatRef();
 }
 
 void DeviceOutput::commit() const {

@@ -50,6 +50,8 @@ void runtime::dispatch(bool inputIsUMat, const DevicePath& onDevice, const CpuPa
     std::string reason;
     if (const Device* device = inputIsUMat ? activeDevice() : nullptr) {
         try {
+            if (!device->info().limitation.empty())
+                decline(device->info().limitation);
             std::string algorithm = onDevice(device->traits());
             last = {true, device->info().selector, std::move(algorithm), {}};
             return;

@@ -3,8 +3,6 @@
 #include "runtime/selector.hpp"
 #include "runtime/text.hpp"
 
-#include <cstdlib>
-
 namespace cv::cvx::runtime {
 namespace {
 
@@ -30,6 +28,18 @@ const char* typeName(cl_device_type type) {
     return type & CL_DEVICE_TYPE_ACCELERATOR ? "ACCELERATOR" : "CUSTOM";
 }
 
+/// cvx's kernels are OpenCL C 1.2 source, and count on 64-bit integers and IEEE 754 rounding.
+std::string limitationOf(cl_device_id id) {
+    if (!deviceValue<cl_bool>(id, CL_DEVICE_COMPILER_AVAILABLE))
+        return "the device has no OpenCL compiler";
+    if (deviceText(id, CL_DEVICE_PROFILE) == "EMBEDDED_PROFILE")
+        return "the device has only OpenCL's embedded profile, whose arithmetic is less accurate";
+    const std::string version = deviceText(id, CL_DEVICE_VERSION).substr(0, 10);
+    if (version == "OpenCL 1.0" || version == "OpenCL 1.1")
+        return "the device has only " + version + ", and cvx's kernels need 1.2";
+    return {};
+}
+
 ocl::DeviceInfo queryInfo(cl_device_id id) {
     ocl::DeviceInfo info;
     info.selector.clear();
@@ -44,19 +54,8 @@ ocl::DeviceInfo queryInfo(cl_device_id id) {
     info.computeUnits = int(deviceValue<cl_uint>(id, CL_DEVICE_MAX_COMPUTE_UNITS));
     info.fp64 = hasExtension(id, "cl_khr_fp64");
     info.sharesHostMemory = deviceValue<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+    info.limitation = limitationOf(id);
     return info;
-}
-
-/// The handles that a clGet*IDs function lists. A platform that fails hides only its own devices.
-template <typename Handle, typename Query, typename... Keys>
-std::vector<Handle> listHandles(Query query, Keys... keys) {
-    cl_uint count = 0;
-    if (query(keys..., 0, nullptr, &count) != CL_SUCCESS || count == 0)
-        return {};
-    std::vector<Handle> handles(count);
-    if (query(keys..., count, handles.data(), nullptr) != CL_SUCCESS)
-        return {};
-    return handles;
 }
 
 Inventory takeInventory() {
@@ -82,11 +81,9 @@ const Inventory& inventory() {
 }
 
 const char* disablingVariable() {
-    for (const char* name : {"OPENCV_OPENCL_RUNTIME", "OPENCV_OPENCL_DEVICE"}) {
-        const char* value = std::getenv(name);
-        if (value && lowered(trimmed(value)) == "disabled")
+    for (const char* name : {"OPENCV_OPENCL_RUNTIME", "OPENCV_OPENCL_DEVICE"})
+        if (lowered(trimmed(environmentValue(name))) == "disabled")
             return name;
-    }
     return nullptr;
 }
 

@@ -10,9 +10,19 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #endif
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#ifdef HAVE_OPENCL
 #include <opencv2/core/opencl/runtime/opencl_core.hpp>
+#else
+// This OpenCV defines no such pointers, and never has a device to call them for. Weak declarations
+// let the same code compile and link.
+#define HAVE_OPENCL
+#define CL_RUNTIME_EXPORT __attribute__((weak))
+#include <opencv2/core/opencl/runtime/opencl_core.hpp>
+#undef HAVE_OPENCL
+#endif
 
 #include <string>
+#include <vector>
 
 namespace cv::cvx::runtime {
 
@@ -46,6 +56,18 @@ T queryValue(Query query, Keys... keys) {
     T value{};
     // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles
     return query(keys..., sizeof(T), &value, nullptr) == CL_SUCCESS ? value : T{};
+}
+
+/// The handles that a clGet*IDs function lists. A platform that fails hides only its own devices.
+template <typename Handle, typename Query, typename... Keys>
+std::vector<Handle> listHandles(Query query, Keys... keys) {
+    cl_uint count = 0;
+    if (query(keys..., 0, nullptr, &count) != CL_SUCCESS || count == 0)
+        return {};
+    std::vector<Handle> handles(count);
+    if (query(keys..., count, handles.data(), nullptr) != CL_SUCCESS)
+        return {};
+    return handles;
 }
 
 }  // namespace cv::cvx::runtime

@@ -1,9 +1,11 @@
 #include "runtime/selection.hpp"
 
+#include "diagnosis/summary.hpp"
 #include "runtime/inventory.hpp"
+#include "runtime/residency.hpp"
 #include "runtime/selector.hpp"
+#include "runtime/text.hpp"
 
-#include <cstdlib>
 #include <future>
 #include <map>
 #include <mutex>
@@ -13,7 +15,23 @@ namespace {
 
 using Binding = cv::ocl::OpenCLExecutionContext;
 
-/// The one context and queue of each device that was ever selected.
+std::string startingSelector() {
+    return environmentValue("OPENCV_OPENCL_DEVICE");
+}
+
+cl_command_queue queueOf(const Binding& binding) {
+    return binding.empty() ? nullptr : static_cast<cl_command_queue>(binding.getQueue().ptr());
+}
+
+/// Makes the UMats of a binding's context reachable from every device and thread.
+const Home& settle(const Binding& binding) {
+    auto* context = static_cast<cl_context>(binding.getContext().ptr());
+    installResidency();
+    noteContext(context);
+    return homeOf(context, queueOf(binding));
+}
+
+/// The one context and queue of each device that was ever in use.
 class OpenDevices {
 public:
     static OpenDevices& instance() {
@@ -22,14 +40,29 @@ public:
         return devices;
     }
 
-    Binding get(cl_device_id id) {
+    /// Makes a context that someone else opened its device's own, unless the device has one.
+    void offer(const Binding& binding) {
         const std::lock_guard lock(mutex_);
-        Binding& binding = bindings_[id];
-        if (binding.empty())
-            binding = adoptOrCreate(id);
-        if (first_.empty())
-            first_ = binding;
-        return binding;
+        add(binding);
+    }
+
+    /// Offers an application's context. If it is the oldest of all, OpenCV gives it to new threads,
+    /// and they must get the application's queue with it: only one queue orders all their work.
+    void adopt(const Binding& binding) {
+        const std::lock_guard lock(opening_);
+        settle(binding);
+        offerThoseOfOpenCV(binding);
+        offer(binding);
+    }
+
+    Binding get(cl_device_id id) {
+        if (Binding known = find(id); !known.empty())
+            return known;
+        // Opening takes a GPU's driver 0.3 s, in which other threads must be able to switch.
+        const std::lock_guard lock(opening_);
+        if (find(id).empty())
+            open(id);
+        return find(id);
     }
 
     Binding first() {
@@ -37,77 +70,117 @@ public:
         return first_;
     }
 
-private:
-    static Binding adoptOrCreate(cl_device_id id) {
-        const auto isOnDevice = [id](const Binding& binding) {
-            return !binding.empty() && binding.getDevice().ptr() == id;
-        };
-        if (isOnDevice(Binding::getCurrentRef()))
-            return Binding::getCurrentRef();
-
-        // OpenCV gives new threads the oldest context, and opens the first GPU if there is none.
-        // Making ours before asking keeps it from opening a GPU that nobody chose.
-        cv::ocl::Context context = cv::ocl::Context::fromDevice(cv::ocl::Device::fromHandle(id));
-        Binding ofNewThreads =
-            std::async(std::launch::async, [] { return Binding::getCurrent(); }).get();
-        if (isOnDevice(ofNewThreads))
-            return ofNewThreads;
-        Binding created = Binding::create(context, context.device(0));
-        if (!created.getQueue().ptr())
-            CV_Error(Error::OpenCLInitError, "the driver refused to create a command queue");
-        return created;
+    /// Learns of the contexts that OpenCV opened before cvx could watch. OpenCV opens the first GPU
+    /// when it is asked while there is no context at all, so there must be one.
+    void offerThoseOfOpenCV(const Binding& adopted = {}) {
+        std::call_once(askedOpenCV_, [&] {
+            const auto askAsNewThread = [&] {
+                if (!adopted.empty())
+                    lendQueue(queueOf(adopted));
+                return Binding::getCurrent();
+            };
+            offer(std::async(std::launch::async, askAsNewThread).get());
+            if (startingSelector().empty()) {
+                const cv::ocl::Context oldest = cv::ocl::Context::create(std::string());
+                noteContext(static_cast<cl_context>(oldest.ptr()));
+            }
+        });
     }
 
-    std::mutex mutex_;
-    std::map<cl_device_id, Binding> bindings_;
+private:
+    Binding find(cl_device_id id) {
+        const std::lock_guard lock(mutex_);
+        const auto known = bindings_.find(id);
+        return known == bindings_.end() ? Binding() : known->second;
+    }
+
+    void add(const Binding& binding) {
+        if (!queueOf(binding))
+            return;
+        settle(binding);
+        bindings_.try_emplace(binding.getDevice().ptr(), binding);
+        if (first_.empty())
+            first_ = binding;
+    }
+
+    void open(cl_device_id id) {
+        installResidency();
+        const cv::ocl::Device device = cv::ocl::Device::fromHandle(id);
+        if (!device.available())
+            CV_Error(Error::OpenCLInitError, "it reports the device as not available");
+        // Ours is dropped, unused, if OpenCV turns out to have one for this device.
+        const cv::ocl::Context context = cv::ocl::Context::fromDevice(device);
+        offerThoseOfOpenCV();
+        if (find(id).empty())
+            offer(Binding::create(context, context.device(0)));
+        if (find(id).empty())
+            CV_Error(Error::OpenCLInitError, "it refused to create a command queue");
+    }
+
+    std::mutex mutex_, opening_;
+    std::once_flag askedOpenCV_;
+    std::map<void*, Binding> bindings_;
     Binding first_;
 };
 
-/// Finishes a thread's work when it ends. Drivers abort if the process exits under a running
-/// kernel, and the main thread's thread_local objects go before any of a driver's statics.
-class UsedQueues {
-public:
-    void add(const cv::ocl::Queue& queue) {
-        const auto isSame = [&](const cv::ocl::Queue& used) { return used.ptr() == queue.ptr(); };
-        if (std::none_of(queues_.begin(), queues_.end(), isSame))
-            queues_.push_back(queue);
-    }
-    ~UsedQueues() {
-        for (const cv::ocl::Queue& queue : queues_)
-            clFinish(static_cast<cl_command_queue>(queue.ptr()));
-    }
-
-private:
-    std::vector<cv::ocl::Queue> queues_;
-};
-
 thread_local bool threadHasStarted = false;
-thread_local UsedQueues usedQueues;
 
 /// Binds a private copy: setUseOpenCL sticks to a binding, and must not reach other threads.
 void bindCopy(const Binding& binding, bool on) {
-    if (binding.empty()) {
-        Binding::getCurrentRef().release();
-    } else {
-        binding.cloneWithNewQueue(binding.getQueue()).bind();
-        usedQueues.add(binding.getQueue());
+    Binding& current = Binding::getCurrentRef();
+    // Work on a queue other than a context's home is ordered against the rest by waiting.
+    if (cl_command_queue from = queueOf(current), to = queueOf(binding); from != to) {
+        if (from && from != settle(current).queue)
+            clFinish(from);
+        if (to && to != settle(binding).queue)
+            clFinish(settle(binding).queue);
     }
+    if (queueOf(binding))
+        binding.cloneWithNewQueue(binding.getQueue()).bind();
+    else
+        current.release();
     cv::ocl::setUseOpenCL(on);
     threadHasStarted = true;
 }
 
 std::string noMatchMessage(const std::string& text, const Selector& selector) {
     const std::string head = "selector \"" + text + "\" matches no OpenCL device: ";
-    if (const char* variable = disablingVariable())
-        return head + variable + "=disabled switches OpenCL off. Unset that variable";
     const std::vector<ocl::DeviceInfo>& devices = inventory().devices;
     if (devices.empty())
-        return head + "this machine has none. Install the OpenCL loader and your GPU's driver, " +
-               "or PoCL (pocl-opencl-icd) for the CPU";
+        return head + "OpenCV sees none." + diagnosis::summary();
     std::string message = head + selector.whyNoMatch(devices) + ". The devices are:";
     for (const ocl::DeviceInfo& device : devices)
         message += "\n  " + device.selector + "  " + device.name + " (" + device.platform + ")";
-    return message;
+    return message + diagnosis::summary();
+}
+
+/// The execution context for an application's handles. Throws if they are unfit.
+Binding bindingOf(cl_context context, cl_command_queue queue) {
+    if (!context)
+        CV_Error(Error::StsNullPtr, "context is null. Pass a cl_context");
+    if (disablingVariable() || !cv::ocl::haveOpenCL())
+        CV_Error(Error::OpenCLInitError,
+                 "context cannot be adopted: OpenCV has no OpenCL." + diagnosis::summary());
+    if (queue) {
+        if (queryValue<cl_context>(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT) != context)
+            CV_Error(Error::StsBadArg, "queue does not belong to context. Pass one of its queues");
+        if (queryValue<cl_command_queue_properties>(clGetCommandQueueInfo, queue,
+                                                    CL_QUEUE_PROPERTIES) &
+            CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+            CV_Error(Error::StsBadArg, "queue runs its commands out of order, and OpenCV counts on "
+                                       "their order. Pass an in-order queue");
+    } else {
+        installResidency();
+        queue = homeOf(context).queue;
+    }
+    const cv::ocl::Context wrapped = cv::ocl::Context::fromHandle(context);
+    auto* id = queryValue<cl_device_id>(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
+    for (size_t i = 0; i < wrapped.ndevices(); ++i)
+        if (const cv::ocl::Device& device = wrapped.device(i); device.ptr() == id) {
+            lendQueue(queue);
+            return Binding::create(wrapped, device);
+        }
+    CV_Error(Error::StsBadArg, "queue is on a device that context does not list");
 }
 
 /// Gives a thread that never selected its device, where OpenCV's default leaves it without one.
@@ -115,16 +188,22 @@ void startThread() {
     threadHasStarted = true;
     if (disablingVariable() && Binding::getCurrentRef().empty())
         return cv::ocl::setUseOpenCL(false);
-    if (cv::ocl::useOpenCL() || !Binding::getCurrent().empty())
-        return;
+    if (const bool on = cv::ocl::useOpenCL(); !Binding::getCurrent().empty()) {
+        OpenDevices::instance().offer(Binding::getCurrentRef());
+        OpenDevices::instance().offerThoseOfOpenCV();
+        return bindCopy(Binding::getCurrentRef(), on);
+    }
     // OpenCV reads the variable too, but is stricter about letter case and spaces.
-    const char* wanted = std::getenv("OPENCV_OPENCL_DEVICE");
-    if (wanted && *wanted) {
+    if (const std::string wanted = startingSelector(); !wanted.empty()) {
         try {
             ocl::selectDevice(wanted);
         } catch (const cv::Exception& error) {
             threadHasStarted = false;
-            CV_Error(error.code, "OPENCV_OPENCL_DEVICE: " + error.err);
+            // OpenCV has put "> " before each line of a longer message, and will do so again.
+            std::string lines;
+            for (const std::string& line : splitAndTrim(trimmed(error.err), '\n'))
+                lines += '\n' + line.substr(line.rfind("> ", 0) ? 0 : 2);
+            CV_Error(error.code, "OPENCV_OPENCL_DEVICE is set, but its" + lines.replace(0, 1, " "));
         }
     } else if (const Binding first = OpenDevices::instance().first(); !first.empty()) {
         bindCopy(first, true);
@@ -148,9 +227,7 @@ Device& requireDevice() {
 }
 
 const cv::ocl::Queue& activeQueue() {
-    const cv::ocl::Queue& queue = Binding::getCurrentRef().getQueue();
-    usedQueues.add(queue);
-    return queue;
+    return Binding::getCurrentRef().getQueue();
 }
 
 }  // namespace cv::cvx::runtime
@@ -159,6 +236,8 @@ namespace cv::cvx::ocl {
 
 DeviceInfo selectDevice(const std::string& selector) {
     const runtime::Selector parsed(selector);
+    runtime::OpenDevices& open = runtime::OpenDevices::instance();
+    open.offer(runtime::Binding::getCurrentRef());
     if (parsed.disables()) {
         // The context stays bound, so that its UMats can still be read.
         runtime::bindCopy(runtime::Binding::getCurrentRef(), false);
@@ -170,7 +249,7 @@ DeviceInfo selectDevice(const std::string& selector) {
         CV_Error(Error::OpenCLInitError, runtime::noMatchMessage(selector, parsed));
     const DeviceInfo& device = all.devices[matches[0]];
     try {
-        runtime::bindCopy(runtime::OpenDevices::instance().get(all.ids[matches[0]]), true);
+        runtime::bindCopy(open.get(all.ids[matches[0]]), true);
     } catch (const cv::Exception& error) {
         CV_Error(Error::OpenCLInitError,
                  "selector \"" + selector + "\" names " + device.name +
@@ -183,6 +262,24 @@ DeviceInfo selectDevice(const std::string& selector) {
 DeviceInfo currentDevice() {
     const runtime::Device* device = runtime::activeDevice();
     return device ? device->info() : DeviceInfo{};
+}
+
+NativeHandles nativeHandles() {
+    const runtime::Device* device = runtime::activeDevice();
+    if (!device)
+        return {};
+    return {runtime::queryValue<cl_platform_id>(clGetDeviceInfo, device->id(), CL_DEVICE_PLATFORM),
+            device->id(), device->context(), runtime::activeQueue().ptr()};
+}
+
+DeviceInfo adoptContext(void* context, void* queue) {
+    const runtime::Binding binding =
+        runtime::bindingOf(static_cast<cl_context>(context), static_cast<cl_command_queue>(queue));
+    runtime::OpenDevices& open = runtime::OpenDevices::instance();
+    open.offer(runtime::Binding::getCurrentRef());
+    open.adopt(binding);
+    runtime::bindCopy(binding, true);
+    return currentDevice();
 }
 
 DeviceScope::DeviceScope(const std::string& selector) : wasOn_(runtime::activeDevice() != nullptr) {

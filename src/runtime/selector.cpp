@@ -12,16 +12,6 @@ namespace {
 
 using ocl::DeviceInfo;
 
-std::vector<std::string> splitAndTrim(std::string_view text, char separator) {
-    std::vector<std::string> parts;
-    for (size_t start = 0; start <= text.size();) {
-        const size_t end = std::min(text.find(separator, start), text.size());
-        parts.push_back(trimmed(text.substr(start, end - start)));
-        start = end + 1;
-    }
-    return parts;
-}
-
 bool isTypeName(const std::string& word) {
     return word == "gpu" || word == "dgpu" || word == "igpu" || word == "cpu" ||
            word == "accelerator" || word == "all";

@@ -27,6 +27,7 @@ struct CV_EXPORTS DeviceInfo {
     int computeUnits = 0;               //!< Not comparable between vendors.
     bool fp64 = false;                  //!< Whether kernels can use `double`.
     bool sharesHostMemory = false;      //!< True for CPUs and integrated GPUs.
+    std::string limitation;  //!< Why cvx's operations cannot run on it; empty if they can.
 };
 
 /** @brief Lists the devices of every type on every platform. Empty when OpenCL is absent or off. */
@@ -65,6 +66,56 @@ private:
     cv::ocl::OpenCLExecutionContext previous_;
     bool wasOn_;
 };
+
+/** @brief The device that holds a UMat. Its selector is "disabled" if the UMat is on the host.
+@param array Any UMat.
+*/
+CV_EXPORTS DeviceInfo deviceOf(const UMat& array);
+
+/** @brief Returns a UMat that is on this thread's device, or on the host if OpenCL is off.
+
+Every UMat works on every device, but one that lives elsewhere is copied for each use. Write
+`image = toCurrentDevice(image)` to pay for that once.
+@param array Any UMat. It is left as it is.
+@return `array` itself if it is there already, else a copy. A ROI is copied with its parent, whose
+pixels filters read at its borders.
+@throws cv::Exception if the device has no room.
+*/
+[[nodiscard]] CV_EXPORTS UMat toCurrentDevice(const UMat& array);
+
+/** @brief A total of copies between devices. */
+struct TransferCount {
+    uint64 transfers = 0;  //!< How many copies were made.
+    uint64 bytes = 0;      //!< Their size in all.
+};
+
+/** @brief Counts the copies that this process made because a UMat was used away from its device.
+
+toCurrentDevice() is not counted. `OPENCV_LOG_LEVEL=INFO` logs each copy.
+*/
+CV_EXPORTS TransferCount hiddenTransfers();
+
+/** @brief The OpenCL objects behind a selection. They are borrowed: retain what you keep. */
+struct NativeHandles {
+    void* platform = nullptr;  //!< A `cl_platform_id`.
+    void* device = nullptr;    //!< A `cl_device_id`.
+    void* context = nullptr;   //!< A `cl_context`.
+    void* queue = nullptr;     //!< An in-order `cl_command_queue`.
+};
+
+/** @brief The objects that this thread's cvx and stock calls use. All null when OpenCL is off. */
+CV_EXPORTS NativeHandles nativeHandles();
+
+/** @brief Makes this thread's cvx and stock OpenCV calls use an application's context and queue.
+
+If the device has no context yet, selectDevice() gives this one from now on, on every thread. cvx
+retains the context for the life of the process; the caller may release its own references.
+@param context A `cl_context`.
+@param queue An in-order `cl_command_queue` of that context, or null for a queue of cvx's own.
+@return The queue's device; without a queue, the first device of the context.
+@throws cv::Exception if a handle is unfit. The selection is then unchanged.
+*/
+CV_EXPORTS DeviceInfo adoptContext(void* context, void* queue = nullptr);
 
 //! @}
 

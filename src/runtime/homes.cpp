@@ -1,0 +1,79 @@
+#include "runtime/homes.hpp"
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+namespace cv::cvx::runtime {
+namespace {
+
+struct Homes {
+    std::mutex mutex;
+    std::map<cl_context, Home> byContext;
+};
+
+Homes& homes() {
+    // Never destroyed: static UMats may be released after any static of ours.
+    static auto& all = *new Homes;
+    return all;
+}
+
+/// Drivers abort if the process exits under a running kernel.
+void finishAll() {
+    std::vector<cl_command_queue> queues;
+    {
+        const std::lock_guard lock(homes().mutex);
+        for (const auto& entry : homes().byContext)
+            queues.push_back(entry.second.queue);
+    }
+    for (cl_command_queue queue : queues)
+        clFinish(queue);
+}
+
+/// The main thread's thread_local objects go before any of a driver's statics, even those that it
+/// makes late. The atexit handler below is for an exit from another thread.
+struct ExitGuard {
+    ~ExitGuard() {
+        finishAll();
+        if (const auto& bound = cv::ocl::OpenCLExecutionContext::getCurrentRef(); !bound.empty())
+            bound.getQueue().finish();
+    }
+};
+
+[[maybe_unused]] const bool guardsLoadingThread = [] {
+    thread_local const ExitGuard guard;
+    return true;
+}();
+
+cl_command_queue createQueue(cl_context context) {
+    std::vector<cl_device_id> devices(
+        std::max(1U, queryValue<cl_uint>(clGetContextInfo, context, CL_CONTEXT_NUM_DEVICES)));
+    check(clGetContextInfo(context, CL_CONTEXT_DEVICES, devices.size() * sizeof(cl_device_id),
+                           devices.data(), nullptr),
+          "clGetContextInfo");
+    cl_int status = CL_SUCCESS;
+    cl_command_queue queue = clCreateCommandQueue(context, devices[0], 0, &status);
+    check(status, "clCreateCommandQueue");
+    return queue;
+}
+
+}  // namespace
+
+Home& homeOf(cl_context context, cl_command_queue offered) {
+    const std::lock_guard lock(homes().mutex);
+    auto& all = homes().byContext;
+    if (const auto known = all.find(context); known != all.end())
+        return known->second;
+    if (offered)
+        check(clRetainCommandQueue(offered), "clRetainCommandQueue");
+    cl_command_queue queue = offered ? offered : createQueue(context);
+    clRetainContext(context);
+    if (all.empty())
+        std::atexit(finishAll);
+    Home& home = all[context];
+    home.context = context;
+    home.queue = queue;
+    return home;
+}
+
+}  // namespace cv::cvx::runtime

@@ -1,0 +1,23 @@
+// The queue through which any thread can reach the buffers of a context.
+#pragma once
+
+#include "runtime/opencl_api.hpp"
+
+#include <shared_mutex>
+
+namespace cv::cvx::runtime {
+
+/// Lives as long as the process, and keeps its queue and context alive.
+struct Home {
+    cl_context context = nullptr;
+    /// In order, and shared by all threads that selected the device, so whatever is enqueued here
+    /// sees all of their earlier work.
+    cl_command_queue queue = nullptr;
+    /// Shared by each enqueue while several contexts are in use; exclusive to patch a buffer.
+    std::shared_mutex patching;
+};
+
+/// The first queue that is offered for a context becomes its home. With none, one is created.
+Home& homeOf(cl_context context, cl_command_queue offered = nullptr);
+
+}  // namespace cv::cvx::runtime

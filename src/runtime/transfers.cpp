@@ -1,0 +1,107 @@
+#include "runtime/transfers.hpp"
+
+#include "runtime/inventory.hpp"
+#include "runtime/residency.hpp"
+#include "runtime/selection.hpp"
+
+#include <opencv2/core/utils/logger.hpp>
+
+#include <atomic>
+
+namespace cv::cvx::runtime {
+namespace {
+
+std::atomic<uint64> hiddenCount{0}, hiddenBytes{0};
+thread_local bool isRequested = false;
+
+/// Keeps this thread's transfers out of the count while it lives.
+struct Request {
+    Request() { isRequested = true; }
+    ~Request() { isRequested = false; }
+};
+
+ocl::DeviceInfo deviceIn(cl_context context) {
+    if (!context)
+        return {};
+    return describe(
+        queryValue<cl_device_id>(clGetCommandQueueInfo, homeOf(context).queue, CL_QUEUE_DEVICE));
+}
+
+std::string placeName(cl_context context) {
+    return context ? deviceIn(context).selector : "the host";
+}
+
+template <typename Array>
+UMat copyOf(Array array, bool withParent) {
+    Rect roi;
+    if (withParent && array.dims <= 2 && array.isSubmatrix()) {
+        Size whole;
+        Point origin;
+        array.locateROI(whole, origin);
+        // The rows of a diagonal's supposed parent overlap.
+        if (whole.width * array.elemSize() <= array.step[0]) {
+            roi = {origin, array.size()};
+            array.adjustROI(roi.y, whole.height - roi.br().y, roi.x, whole.width - roi.br().x);
+        }
+    }
+    UMat copy;
+    array.copyTo(copy);
+    return roi.empty() ? copy : copy(roi);
+}
+
+}  // namespace
+
+void recordTransfer(cl_context from, cl_context to, size_t bytes) {
+    if (isRequested)
+        return;
+    ++hiddenCount;
+    hiddenBytes += bytes;
+    CV_LOG_INFO(nullptr, "cvx: hidden transfer of " << bytes << " bytes from " << placeName(from)
+                                                    << " to " << placeName(to)
+                                                    << "; toCurrentDevice moves a UMat once");
+}
+
+cl_context contextOf(const UMat& array) {
+    return array.u && array.u->handle ? contextOf(static_cast<cl_mem>(array.u->handle)) : nullptr;
+}
+
+UMat copyHere(const UMat& array, bool withParent) {
+    return copyOf(array, withParent);
+}
+
+UMat copyHere(const Mat& array, bool withParent) {
+    return copyOf(array, withParent);
+}
+
+}  // namespace cv::cvx::runtime
+
+namespace cv::cvx::ocl {
+
+DeviceInfo deviceOf(const UMat& array) {
+    cl_context context = runtime::contextOf(array);
+    if (const runtime::Device* device = context ? runtime::activeDevice() : nullptr;
+        device && device->context() == context)
+        return device->info();
+    return runtime::deviceIn(context);
+}
+
+UMat toCurrentDevice(const UMat& array) {
+    const runtime::Device* device = runtime::activeDevice();
+    cl_context context = device ? device->context() : nullptr;
+    if (array.empty() || runtime::contextOf(array) == context)
+        return array;
+    const runtime::Request request;
+    UMat copy = runtime::copyHere(array, true);
+    if (device && !copy.u->handle)
+        CV_Error(Error::StsNoMem,
+                 format("array needs %zu bytes, which %s cannot allocate. Release other UMats, or "
+                        "move it in parts, each a clone of a ROI",
+                        copy.u->size, device->info().name.c_str()));
+    return copy;
+}
+
+TransferCount hiddenTransfers() {
+    return {runtime::hiddenCount, runtime::hiddenBytes};
+}
+
+}  // namespace cv::cvx::ocl

@@ -1,0 +1,19 @@
+// Where UMats live, moving them on request, and the count of the moves that nobody asked for.
+#pragma once
+
+#include "runtime/opencl_api.hpp"
+
+namespace cv::cvx::runtime {
+
+/// Counts and logs bytes that crossed from one context to another. A null context is the host.
+void recordTransfer(cl_context from, cl_context to, size_t bytes);
+
+/// The context that holds `array`'s buffer; null if it is on the host.
+cl_context contextOf(const UMat& array);
+
+/// A copy of `array` that is allocated as this thread allocates UMats. A ROI keeps its place in a
+/// copy of its parent if `withParent` is set.
+UMat copyHere(const UMat& array, bool withParent);
+UMat copyHere(const Mat& array, bool withParent);
+
+}  // namespace cv::cvx::runtime
