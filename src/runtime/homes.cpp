@@ -57,6 +57,12 @@ cl_command_queue createQueue(cl_context context) {
     return queue;
 }
 
+/// PoCL's `basic` device, as of 3.1, deadlocks if a command arrives while another one runs.
+bool isSerial(cl_command_queue queue) {
+    auto* device = queryValue<cl_device_id>(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
+    return queryText(clGetDeviceInfo, device, CL_DEVICE_NAME).rfind("basic-", 0) == 0;
+}
+
 }  // namespace
 
 Home& homeOf(cl_context context, cl_command_queue offered) {
@@ -73,6 +79,7 @@ Home& homeOf(cl_context context, cl_command_queue offered) {
     Home& home = all[context];
     home.context = context;
     home.queue = queue;
+    home.isSerial = isSerial(queue);
     return home;
 }
 

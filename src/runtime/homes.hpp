@@ -13,6 +13,8 @@ struct Home {
     /// In order, and shared by all threads that selected the device, so whatever is enqueued here
     /// sees all of their earlier work.
     cl_command_queue queue = nullptr;
+    /// Whether the driver cannot take commands from two threads at once.
+    bool isSerial = false;
     /// Shared by each enqueue while several contexts are in use; exclusive to patch a buffer.
     std::shared_mutex patching;
 };

@@ -63,9 +63,9 @@ auto enqueueIn(cl_context owner, cl_command_queue queue, Enqueue enqueue) {
         return enqueue(queue);
     const bool isOwn = contextOf(queue) == owner;
     Home& home = homeOf(owner, isOwn ? queue : nullptr);
-    std::shared_lock lock(home.patching);
-    const auto result = enqueue(isOwn ? queue : home.queue);
-    lock.unlock();
+    const auto whileHolding = [&](auto /*lock*/) { return enqueue(isOwn ? queue : home.queue); };
+    const auto result = home.isSerial ? whileHolding(std::unique_lock(home.patching))
+                                      : whileHolding(std::shared_lock(home.patching));
     if (!isOwn)  // The caller will finish the wrong queue, then free the memory.
         clFinish(home.queue);
     return result;
@@ -124,8 +124,8 @@ public:
 private:
     static Bytes download(cl_command_queue queue, cl_mem buffer) {
         Bytes bytes(queryValue<size_t>(clGetMemObjectInfo, buffer, CL_MEM_SIZE));
-        check(driver::read(queue, buffer, CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr,
-                           nullptr),
+        check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr,
+                                  nullptr),
               "clEnqueueReadBuffer");
         return bytes;
     }
@@ -363,6 +363,15 @@ void noteContext(cl_context context) {
     cl_context first = nullptr;
     if (context && !firstContext.compare_exchange_strong(first, context) && first != context)
         active = true;
+}
+
+const Home& settle(cl_context context, cl_command_queue queue) {
+    installResidency();
+    noteContext(context);
+    const Home& home = homeOf(context, queue);
+    if (home.isSerial)
+        active = true;
+    return home;
 }
 
 bool residencyIsActive() {

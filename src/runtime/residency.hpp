@@ -23,7 +23,10 @@ void installResidency();
 /// Declares that UMats may live in `context`. Those that get a queue later are noticed anyway.
 void noteContext(cl_context context);
 
-/// Whether more than one context was seen, so that the wrappers are at work.
+/// Makes the UMats of a context that is in use reachable from every device and thread.
+const Home& settle(cl_context context, cl_command_queue queue);
+
+/// Whether the wrappers are at work: there are several contexts, or one whose home is serial.
 bool residencyIsActive();
 
 cl_context contextOf(cl_mem buffer);

@@ -23,12 +23,8 @@ cl_command_queue queueOf(const Binding& binding) {
     return binding.empty() ? nullptr : static_cast<cl_command_queue>(binding.getQueue().ptr());
 }
 
-/// Makes the UMats of a binding's context reachable from every device and thread.
 const Home& settle(const Binding& binding) {
-    auto* context = static_cast<cl_context>(binding.getContext().ptr());
-    installResidency();
-    noteContext(context);
-    return homeOf(context, queueOf(binding));
+    return runtime::settle(static_cast<cl_context>(binding.getContext().ptr()), queueOf(binding));
 }
 
 /// The one context and queue of each device that was ever in use.
