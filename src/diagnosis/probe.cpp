@@ -38,7 +38,7 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-/// Beside the running program, or where it is installed for this library, or else on the PATH.
+/// Beside the running program, or where it is built or installed for this library, or on the PATH.
 std::string probeProgram() {
     constexpr const char* name = "cvx-probe";
     std::error_code ignored;
@@ -46,7 +46,8 @@ std::string probeProgram() {
     std::vector<fs::path> candidates{self.parent_path() / name};
     if (Dl_info library; dladdr(name, &library) && fs::path(library.dli_fname).is_absolute() &&
                          !fs::equivalent(library.dli_fname, self, ignored))
-        candidates.push_back(fs::path(library.dli_fname).parent_path() / CVX_LIB_TO_BIN / name);
+        for (const char* folder : {"bin", CVX_LIB_TO_BIN})
+            candidates.push_back(fs::path(library.dli_fname).parent_path() / folder / name);
     for (const fs::path& candidate : candidates)
         if (candidate.is_absolute() && access(candidate.c_str(), X_OK) == 0)
             return candidate;

@@ -101,7 +101,8 @@ std::vector<Stock> sweep() {
         STOCK(CV_32FC1, 1e-4, addWeighted(a, 0.25, b, 0.5, 1, out)),
         STOCK(CV_64FC1, 1e-12, scaleAdd(a, 1.1, b, out)),  // A double has the size of a handle.
         STOCK(CV_32FC1, 1e-3, magnitude(a, b, out)),
-        STOCK(CV_32FC1, 0.1, gemm(a, b, 1, noArray(), 0, out, GEMM_2_T)),
+        // For CV_32F OpenCV takes a kernel for Intel GPUs, on which PoCL 5 hangs.
+        STOCK(CV_64FC1, 1e-8, gemm(a, b, 1, noArray(), 0, out, GEMM_2_T)),
         STOCK(CV_8UC1, 1, blur(a, out, {3, 3})),
         STOCK(CV_32FC1, 1e-3, GaussianBlur(a, out, {5, 5}, 1.5)),
         STOCK(CV_8UC1, 0, medianBlur(a, out, 3)),
