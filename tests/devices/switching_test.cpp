@@ -326,10 +326,10 @@ TEST_F(Switching, AStockKernelKeepsItsArgumentsAndItsDevice) {
     cv::ocl::Kernel kernel("add", cv::ocl::ProgramSource(addSource));
     size_t one = 1;
     kernel.args(KernelArg::PtrReadWrite(old), int64(5));
-    EXPECT_TRUE(kernel.run_(1, &one, nullptr, true));
+    EXPECT_TRUE(kernel.run(1, &one, nullptr, true));
     EXPECT_TRUE(kernel.runTask(true));
     selectDevice(from());
-    EXPECT_TRUE(kernel.args(KernelArg::PtrReadWrite(own), int64(7)).run_(1, &one, nullptr, true));
+    EXPECT_TRUE(kernel.args(KernelArg::PtrReadWrite(own), int64(7)).run(1, &one, nullptr, true));
     EXPECT_EQ(*download(old).ptr<int64>(), 10);
     EXPECT_EQ(*download(own).ptr<int64>(), 7);
 }
