@@ -83,4 +83,6 @@ add_device_test(stress@basic pocl ${with_basic} ::pthread ::basic)
 add_device_test(stress@basic-alone pocl ${with_basic} ::basic ::basic)
 if(CVX_HAVE_TSAN)
   add_device_test(stress@tsan pocl test_stress_tsan :CPU:0 :CPU:1)
+  # Older sanitizers cannot start under a kernel that randomises 32 bits of each address.
+  set_tests_properties(stress@tsan PROPERTIES SKIP_REGULAR_EXPRESSION "unexpected memory mapping")
 endif()

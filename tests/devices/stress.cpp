@@ -3,8 +3,8 @@
 // GoogleTest, so that it can be built for ThreadSanitizer.
 #include <opencv2/cvx.hpp>
 
-#include <future>
 #include <iostream>
+#include <thread>
 
 #include <malloc.h>
 
@@ -48,12 +48,13 @@ void work(const Shared& shared, int thread, int count) {
     CV_Assert(isAll(carried, count + 1));
 }
 
+/// Not std::async, whose tasks run inside pthread_once, where the options above hide all races.
 void runThreads(const Shared& shared, int count) {
-    std::future<void> threads[threadCount];
+    std::thread threads[threadCount];
     for (int i = 0; i < threadCount; ++i)
-        threads[i] = std::async(std::launch::async, work, std::cref(shared), i, count);
-    for (std::future<void>& thread : threads)
-        thread.get();
+        threads[i] = std::thread(work, std::cref(shared), i, count);
+    for (std::thread& thread : threads)
+        thread.join();
 }
 
 long heapInUse() {
