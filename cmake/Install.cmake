@@ -9,4 +9,5 @@ configure_package_config_file(cmake/cvxConfig.cmake.in cvxConfig.cmake
                               INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(cvxConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/cvxConfig.cmake ${PROJECT_BINARY_DIR}/cvxConfigVersion.cmake
+              cmake/EmbedKernels.cmake
         DESTINATION ${package_dir})

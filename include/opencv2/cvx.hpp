@@ -5,9 +5,12 @@
 
 #include "opencv2/cvx/devices.hpp"
 #include "opencv2/cvx/diagnosis.hpp"
+#include "opencv2/cvx/elementwise.hpp"
 #include "opencv2/cvx/execution.hpp"
 #include "opencv2/cvx/kernel.hpp"
+#include "opencv2/cvx/operation.hpp"
 #include "opencv2/cvx/profiling.hpp"
+#include "opencv2/cvx/program_cache.hpp"
 
 namespace cvx = cv::cvx;
 

@@ -1,6 +1,7 @@
 #include "runtime/builtin.hpp"
 
 #include "runtime/lru_cache.hpp"
+#include "runtime/sources.hpp"
 
 namespace cv::cvx::runtime {
 
@@ -15,7 +16,7 @@ ocl::Kernel builtinKernel(const char* file, const char* name, const Defines& def
     // Never destroyed: drivers may be unloaded before static destructors run.
     static auto& kernels = *new LruCache<ocl::Kernel>(512);
     return kernels.get(std::string(file) + ' ' + name + defines.text(), [&] {
-        return ocl::Kernel("#include \"" + std::string(file) + "\"\n", name, defines.text());
+        return ocl::Kernel::fromFiles(builtinFiles(), file, name, defines.text());
     });
 }
 

@@ -41,7 +41,7 @@ bool portableMode() {
     return portableOn;
 }
 
-void runtime::decline(const std::string& reason) {
+void decline(const std::string& reason) {
     // Not CV_Error, which would call the application's error handler for a routine fallback.
     throw cv::Exception(Error::OpenCLApiCallError, reason, CV_Func, __FILE__, __LINE__);
 }

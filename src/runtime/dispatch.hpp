@@ -3,6 +3,8 @@
 
 #include "runtime/device_traits.hpp"
 
+#include <opencv2/cvx/operation.hpp>
+
 #include <functional>
 #include <string>
 
@@ -18,6 +20,6 @@ using CpuPath = std::function<std::string()>;
 void dispatch(bool inputIsUMat, const DevicePath& onDevice, const CpuPath& onCpu);
 
 /// Leaves a device path, because the device cannot serve this call.
-[[noreturn]] void decline(const std::string& reason);
+using cvx::decline;
 
 }  // namespace cv::cvx::runtime

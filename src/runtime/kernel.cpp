@@ -1,165 +1,161 @@
 #include <opencv2/cvx/kernel.hpp>
 
+#include "runtime/kernel_arguments.hpp"
+#include "runtime/kernel_launch.hpp"
+#include "runtime/lru_cache.hpp"
 #include "runtime/profiling.hpp"
-#include "runtime/program.hpp"
 #include "runtime/selection.hpp"
+#include "runtime/text.hpp"
 
 #include <opencv2/cvx/profiling.hpp>
-
-#include <climits>
-#include <map>
-#include <mutex>
 
 namespace cv::cvx::ocl {
 namespace {
 
-using cv::ocl::KernelArg;
+using namespace runtime;
 
-struct ReleaseKernel {
-    void operator()(cl_kernel kernel) const { clReleaseKernel(kernel); }
+/// A kernel as built for one device and one set of image types.
+struct Variant {
+    Source source;
+    std::string label;
+    std::shared_ptr<Function> function;
+    /// By name and whether a number was asked for. Guarded by the function's mutex.
+    std::map<std::pair<std::string, bool>, Typedef> typedefs;
 };
-using KernelHandle = std::unique_ptr<std::remove_pointer_t<cl_kernel>, ReleaseKernel>;
 
-/// Sets a kernel's parameters in order, expanding UMats as cv::ocl::Kernel does.
-class ArgumentWriter {
-public:
-    ArgumentWriter(cl_kernel kernel, const std::string& name) : kernel_(kernel), name_(name) {}
-
-    void add(const KernelArg& arg) {
-        if (!arg.m)
-            return set(arg.obj, arg.sz);
-        const UMat& array = *arg.m;
-        addBuffer(array, arg.flags & KernelArg::WRITE_ONLY ? ACCESS_RW : ACCESS_READ);
-        if (arg.flags & KernelArg::PTR_ONLY)
-            return;
-        const int last = array.dims - 1;
-        for (int dim = 0; dim < last; ++dim)
-            addInt(array.step[dim]);
-        addInt(array.offset);
-        if (arg.flags & KernelArg::NO_SIZE)
-            return;
-        for (int dim = 0; dim < last; ++dim)
-            addInt(array.size[dim]);
-        addInt(size_t(array.size[last]) * arg.wscale / arg.iwscale);
+/// Drivers report a parameter's type by its typedef's name, and not all of them check its size. So
+/// a second program, with a probe after the same text, tells what the name stands for.
+Typedef probeTypedef(const Device& device, Source source, const std::string& options,
+                     const std::string& type, bool asNumber) {
+    source.text += "#define CVX_PROBED " + type + (asNumber ? "\n#define CVX_AS_NUMBER\n" : "\n") +
+                   builtinFiles().at("common/probe.cl");
+    std::shared_ptr<Function> probe;
+    try {
+        probe = buildFunction(device, source, options, "cvx_probe");
+    } catch (const cv::Exception&) {
+        return {};  // It is not a scalar, or has no size: the driver has the last word.
     }
+    UMat answer(1, 3, CV_32S);
+    const Argument argument(answer);
+    const TypedefResolver none;
+    auto* queue = static_cast<cl_command_queue>(activeQueue().ptr());
+    const std::lock_guard lock(probe->mutex);
+    const BoundArguments bound(device, *probe, none, &argument, 1);
+    Launch{device, *probe, Grid(1), 0, false}.enqueue(queue, nullptr);
+    bound.complete(queue);
 
-    /// Whether the kernel touches a Mat's memory, which its owner may free or read at any time.
-    bool usesHostMemory() const { return usesHostMemory_; }
+    Vec3i facts;
+    answer.copyTo(Mat(1, 3, CV_32S, facts.val));
+    const auto [bytes, isFloating, isSigned] = facts.val;
+    Typedef found{size_t(bytes), {}};
+    if (asNumber && !(isFloating && bytes == 2))
+        found.number = {isFloating ? Argument::FLOATING
+                        : isSigned ? Argument::SIGNED
+                                   : Argument::UNSIGNED,
+                        found.bytes};
+    return found;
+}
 
-private:
-    void set(const void* value, size_t size) {
-        if (const cl_int status = clSetKernelArg(kernel_, index_, size, value))
-            runtime::throwOpenCLError(status, "setting " + describeParameter());
-        ++index_;
-    }
-
-    void addBuffer(const UMat& array, AccessFlag access) {
-        void* handle = array.empty() ? nullptr : array.handle(access);
-        if (!handle && !array.empty())
-            CV_Error(Error::OpenCLApiCallError,
-                     "the UMat for " + describeParameter() +
-                         " is not in device memory: it was made while OpenCL was off, or is "
-                         "larger than the device can allocate");
-        usesHostMemory_ |= handle && array.u->tempUMat();
-        set(&handle, sizeof handle);
-    }
-
-    void addInt(size_t value) {
-        if (value > INT_MAX)
-            CV_Error(Error::StsOutOfRange,
-                     describeParameter() + " is a step or offset beyond 2 GiB, which an int cannot "
-                                           "hold. Pass the pointer alone, with 64-bit scalars");
-        const int narrow = int(value);
-        set(&narrow, sizeof narrow);
-    }
-
-    std::string describeParameter() const {
-        return "parameter " + std::to_string(index_) + " of kernel " + name_;
-    }
-
-    cl_kernel kernel_;
-    const std::string& name_;
-    cl_uint index_ = 0;
-    bool usesHostMemory_ = false;
-};
+template <typename T>
+void appendBytes(std::string& key, T value) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an address is part of the key
+    key.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
 
 }  // namespace
 
-Grid::Grid(Size items) : dims(2) {
-    if (items.width < 0 || items.height < 0)
-        CV_Error(Error::StsBadSize, "grid has a negative size");
-    global = {size_t(items.width), size_t(items.height), 1};
-}
-
-Grid::Grid(size_t items) : global{{items, 1, 1}} {}
-
-Grid Grid::ofGroups(std::initializer_list<size_t> groups, std::initializer_list<size_t> groupSize) {
-    if (groups.size() != groupSize.size() || groups.size() < 1 || groups.size() > 3)
-        CV_Error(Error::StsBadSize, "groups and groupSize need the same length, from 1 to 3");
-    Grid grid(0);
-    grid.dims = int(groups.size());
-    for (int dim = 0; dim < grid.dims; ++dim) {
-        grid.local[dim] = groupSize.begin()[dim];
-        grid.global[dim] = groups.begin()[dim] * grid.local[dim];
-    }
-    return grid;
-}
-
 struct Kernel::Impl {
-    std::string source, name, options;
-    /// Held from the first argument to the enqueue, as a cl_kernel stores its arguments.
-    std::mutex mutex;
-    std::map<const runtime::Device*, KernelHandle> built;
-
-    cl_kernel on(const runtime::Device& device) {
-        KernelHandle& kernel = built[&device];
-        if (!kernel) {
-            const runtime::Program program = runtime::buildProgram(device, source, options);
-            cl_int status = CL_SUCCESS;
-            kernel.reset(clCreateKernel(program.get(), name.c_str(), &status));
-            if (status != CL_SUCCESS)
-                runtime::throwOpenCLError(status, "creating kernel " + name);
-        }
-        return kernel.get();
+    Impl(Source text, const std::string& kernelName, std::string buildOptions)
+        : source(std::move(text)), name(trimmed(kernelName)), options(std::move(buildOptions)),
+          images(source, name), divisible(isDivisible(source)) {
+        // To some compilers, a line end in the options is part of a word.
+        std::replace_if(
+            options.begin(), options.end(), [](uchar c) { return c < ' '; }, ' ');
     }
+
+    std::shared_ptr<Variant> variantFor(const Device& device, const Argument* args, size_t count) {
+        std::string key;
+        appendBytes(key, &device);
+        for (size_t i = 0; i < count && !images.empty(); ++i)
+            appendBytes(key, short(args[i].kind == Argument::ARRAY
+                                       ? static_cast<const UMat*>(args[i].value)->type()
+                                       : -1 - args[i].kind));
+        return variants.get(key, [&] {
+            const ImageTypes guess = images.guess(args, count);
+            std::shared_ptr<Variant> variant = build(device, guess);
+            const ImageTypes actual = imageTypesOf(variant->function->parameters, args, count);
+            return actual == guess ? variant : build(device, actual);
+        });
+    }
+
+    std::shared_ptr<Variant> build(const Device& device, const ImageTypes& types) const {
+        auto variant = std::make_shared<Variant>();
+        variant->source = images.empty() ? source : images.specialise(source, types, device);
+        variant->function = buildFunction(device, variant->source, options, name);
+        variant->label = options;
+        for (const auto& [image, type] : types)
+            variant->label += ' ' + image + '=' + typeToString(type);
+        return variant;
+    }
+
+    Typedef resolve(const Device& device, Variant& variant, const std::string& type,
+                    bool asNumber) const {
+        if (!probesTypedefs)
+            return {};
+        auto known = variant.typedefs.find({type, asNumber});
+        if (known == variant.typedefs.end())
+            known = variant.typedefs
+                        .emplace(std::pair(type, asNumber),
+                                 probeTypedef(device, variant.source, options, type, asNumber))
+                        .first;
+        return known->second;
+    }
+
+    Source source;
+    std::string name, options;
+    ImageDeclarations images;
+    bool divisible;
+    /// Built-in kernels are tested with their callers, and spare their users the second build.
+    bool probesTypedefs = true;
+    LruCache<std::shared_ptr<Variant>> variants{256};
 };
 
-Kernel::Kernel(std::string source, std::string name, std::string options)
-    : impl_(std::make_shared<Impl>()) {
-    impl_->source = std::move(source);
-    impl_->name = std::move(name);
-    impl_->options = std::move(options);
+Kernel::Kernel(const std::string& source, const std::string& name, const std::string& options)
+    : Kernel(std::make_shared<Impl>(Source::ofText(source, options), name, options)) {}
+
+Kernel Kernel::fromFile(const std::string& path, const std::string& name,
+                        const std::string& options) {
+    return Kernel(std::make_shared<Impl>(Source::ofFile(path, options), name, options));
 }
 
-void Kernel::launch(const Grid& grid, std::initializer_list<KernelArg> args) const {
-    const runtime::Device& device = runtime::requireDevice();
+Kernel Kernel::fromFiles(const SourceFiles& files, const std::string& path, const std::string& name,
+                         const std::string& options) {
+    auto impl = std::make_shared<Impl>(Source::ofEmbedded(files, path, options), name, options);
+    impl->probesTypedefs = &files != &builtinFiles();
+    return Kernel(std::move(impl));
+}
+
+void Kernel::launch(const Grid& grid, const Argument* args, size_t count) const {
+    const Device& device = requireDevice();
     if (grid.global[0] == 0 || grid.global[1] == 0 || grid.global[2] == 0)
         return;
-    auto* queue = static_cast<cl_command_queue>(runtime::activeQueue().ptr());
-
-    std::unique_lock lock(impl_->mutex);
-    cl_kernel kernel = impl_->on(device);
-    ArgumentWriter writer(kernel, impl_->name);
-    for (const KernelArg& arg : args)
-        writer.add(arg);
-    const size_t* local = grid.local[0] ? grid.local.data() : nullptr;
-    const auto enqueue = [&](cl_command_queue on, cl_event* event) {
-        if (const cl_int status = clEnqueueNDRangeKernel(
-                on, kernel, grid.dims, nullptr, grid.global.data(), local, 0, nullptr, event))
-            runtime::throwOpenCLError(status, "launching kernel " + impl_->name);
+    auto* queue = static_cast<cl_command_queue>(activeQueue().ptr());
+    const std::shared_ptr<Variant> variant = impl_->variantFor(device, args, count);
+    const auto resolve = [&](const std::string& type, bool asNumber) {
+        return impl_->resolve(device, *variant, type, asNumber);
     };
-    if (profiling())
-        runtime::runProfiled(device, impl_->name, impl_->options, [&](auto on, auto& events) {
-            cl_event event = nullptr;
-            enqueue(on, &event);
-            events.push_back(event);
-        });
-    else
-        enqueue(queue, nullptr);
-    lock.unlock();
+    const TypedefResolver resolver = std::cref(resolve);
 
-    if (writer.usesHostMemory())
-        runtime::check(clFinish(queue), "clFinish");
+    std::unique_lock lock(variant->function->mutex);
+    const BoundArguments bound(device, *variant->function, resolver, args, count);
+    const Launch launch{device, *variant->function, grid, bound.localMemory(), impl_->divisible};
+    if (profiling())
+        runProfiled(device, impl_->name, variant->label,
+                    [&](cl_command_queue timed, auto& events) { launch.enqueue(timed, &events); });
+    else
+        launch.enqueue(queue, nullptr);
+    lock.unlock();
+    bound.complete(queue);
 }
 
 }  // namespace cv::cvx::ocl

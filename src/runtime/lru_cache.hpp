@@ -34,6 +34,12 @@ public:
         return made;
     }
 
+    void clear() {
+        const std::lock_guard lock(mutex_);
+        index_.clear();
+        entries_.clear();
+    }
+
 private:
     using Entries = std::list<std::pair<std::string, Value>>;
 

@@ -31,8 +31,8 @@ struct Profile {
     }
 
     Profile() {
-        const char* variable = std::getenv("CVX_PROFILE");
-        const std::string value = runtime::lowered(runtime::trimmed(variable ? variable : ""));
+        const std::string value =
+            runtime::lowered(runtime::trimmed(runtime::environmentValue("CVX_PROFILE")));
         on = !value.empty() && value != "0" && value != "off" && value != "false";
         if (on)
             std::atexit(printTimings);

@@ -40,4 +40,22 @@ inline std::string environmentValue(const char* name) {
     return value ? value : "";
 }
 
+/// "a, b, c" for a map with those keys.
+template <typename Map>
+std::string keysOf(const Map& map) {
+    std::string list;
+    for (const auto& entry : map)
+        list += (list.empty() ? "" : ", ") + entry.first;
+    return list.empty() ? "none" : list;
+}
+
+/// Whether `text` can name something in C.
+inline bool isIdentifier(std::string_view text) {
+    const auto isAllowed = [](char c) {
+        return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') ||
+               (c >= 'A' && c <= 'Z');
+    };
+    return !text.empty() && text[0] > '9' && std::all_of(text.begin(), text.end(), isAllowed);
+}
+
 }  // namespace cv::cvx::runtime

@@ -1,0 +1,140 @@
+// Elementwise and Reduction: the grids and launches of kernels/elementwise.
+#include "elementwise/operands.hpp"
+#include "runtime/kernel_images.hpp"
+#include "runtime/scratch.hpp"
+#include "runtime/selection.hpp"
+
+namespace cv::cvx::ocl {
+namespace {
+
+using cv::ocl::KernelArg;
+using runtime::DeviceTraits;
+
+constexpr size_t maxGroupsDown = 65535;
+
+size_t groupsFor(size_t items, size_t groupSize, size_t limit) {
+    return std::clamp<size_t>((items + groupSize - 1) / groupSize, 1, limit);
+}
+
+/// Defines the macro `type` as the element type of `depth`, and `encoder` as the conversion to it.
+std::string defineDepth(const char* type, const char* encoder, int depth,
+                        const runtime::Device& device) {
+    const runtime::DepthNames names = runtime::depthNames(depth, device, "the result");
+    return format("#define %s %s\n#define %s %s\n", type, names.type.c_str(), encoder,
+                  names.encode.c_str());
+}
+
+/// A counter that is 0 between kernels. The launches of one in-order queue can share it.
+UMat finishedGroupsCounter() {
+    // Never destroyed: drivers may be unloaded before static destructors run.
+    static auto& counters = *new runtime::LruCache<std::pair<cv::ocl::Queue, UMat>>(64);
+    const cv::ocl::Queue& queue = runtime::activeQueue();
+    const auto make = [&] {
+        UMat counter;
+        Mat(1, 1, CV_32S, Scalar(0)).copyTo(counter);
+        return std::pair(queue, counter);
+    };
+    return counters.get(std::to_string(reinterpret_cast<uintptr_t>(queue.ptr())), make).second;
+}
+
+}  // namespace
+
+Elementwise::Elementwise(const std::string& parameters, const std::string& expression,
+                         const std::string& helpers)
+    : formula_(std::make_shared<Formula>(
+          parameters, SourceFiles{{"expression", expression}, {"helpers", helpers}})) {}
+
+void Elementwise::launch(const Target& target, const Argument* args, size_t count) const {
+    const runtime::Device& device = runtime::requireDevice();
+    const DeviceTraits traits = device.traits();
+    Operands operands(device, *formula_, target, args, count);
+    const UMat& first = operands.first();
+    const int depth = target.depth < 0 ? first.depth() : target.depth;
+    UMat result =
+        resultFor(target, first.dims, first.size.p, CV_MAKETYPE(depth, operands.channels()));
+    if (first.empty())
+        return deliver(target, result);
+    if (result.u != target.array.u && !target.mask.empty())
+        result.reshape(1).setTo(0);
+    operands.detachFrom(result);
+    operands.plan(traits, depth, &result);
+
+    const Kernel kernel =
+        formula_->kernel("elementwise/elementwise.cl", "elementwise", operands.key(), [&] {
+            return operands.definitions(defineDepth("CVX_VALUE", "CVX_TO_VALUE", depth, device));
+        });
+    const auto [across, down] = groupShape(groupItems(traits, 256), operands.chunksPerRow());
+    const Grid grid = Grid::ofGroups({groupsFor(operands.chunksPerRow(), across, SIZE_MAX),
+                                      groupsFor(operands.rows(), down, maxGroupsDown)},
+                                     {across, down});
+    const std::vector<Argument> list = operands.arguments();
+    kernel.launch(grid, list.data(), list.size());
+    deliver(target, result);
+}
+
+Reduction::Reduction(const std::string& parameters, const std::string& map,
+                     const std::string& reduce, const std::string& identity,
+                     const std::string& helpers)
+    : formula_(std::make_shared<Formula>(parameters, SourceFiles{{"expression", map},
+                                                                 {"reduce", reduce},
+                                                                 {"identity", identity},
+                                                                 {"helpers", helpers}})) {}
+
+void Reduction::launch(const Target& target, const Argument* args, size_t count) const {
+    const runtime::Device& device = runtime::requireDevice();
+    const DeviceTraits traits = device.traits();
+    Operands operands(device, *formula_, target, args, count);
+    const int depth = target.depth < 0 ? CV_64F : target.depth, onePixel[] = {1, 1};
+    const UMat result = resultFor(target, 2, onePixel, CV_MAKETYPE(depth, operands.channels()));
+    operands.plan(traits, depth, nullptr);
+
+    const size_t items = traits.isCpu ? 1 : groupItems(traits, 256);
+    const bool oneLaunch = traits.ptxArch > 0;
+    const auto define = [&] {
+        const std::string value =
+            depth < CV_32F ? "#define CVX_VALUE long\n#define CVX_TO_VALUE convert_long_sat_rte\n"
+                           : defineDepth("CVX_VALUE", "CVX_TO_VALUE",
+                                         depth == CV_64F ? CV_64F : CV_32F, device);
+        return operands.definitions(
+            value + defineDepth("CVX_RESULT_TYPE", "CVX_TO_RESULT", depth, device) +
+            format("#define CVX_GROUP %zu\n#define CVX_ON_CPU %d\n#define CVX_ONE_LAUNCH %d\n",
+                   items, traits.isCpu, oneLaunch));
+    };
+    const std::string key =
+        operands.key() + std::string{char(depth), char(items), char(traits.isCpu), char(oneLaunch)};
+    const auto kernel = [&](const char* name) {
+        return formula_->kernel("elementwise/reduction.cl", name, key, define);
+    };
+
+    // Enough groups to fill the device, each with a few chunks an item.
+    const size_t maxGroups = traits.isCpu ? 256 : 8 * size_t(traits.computeUnits);
+    const size_t chunksPerItem = traits.isCpu ? 256 : 2;
+    const auto [across, down] = groupShape(items, operands.chunksPerRow());
+    const size_t groupsAcross =
+        groupsFor(operands.chunksPerRow(), across * chunksPerItem, maxGroups);
+    const size_t groupsDown = groupsFor(operands.rows(), down, maxGroups / groupsAcross);
+    const size_t groups = groupsAcross * groupsDown;
+
+    const runtime::Scratch partials(groups * operands.channels() * sizeof(int64));
+    const UMat counter = oneLaunch ? finishedGroupsCounter() : UMat();
+    const KernelArg partialsArg = partials.arg(), counterArg = KernelArg::PtrReadWrite(counter),
+                    resultArg = KernelArg::PtrReadWrite(result);
+    std::vector<Argument> list = operands.arguments();
+    list.insert(list.end(), {partialsArg, counterArg, resultArg, result.offset});
+    kernel("reduce").launch(Grid::ofGroups({groupsAcross, groupsDown}, {across, down}), list.data(),
+                            list.size());
+    if (!oneLaunch)
+        kernel("reduce_partials")
+            .run(Grid::ofGroups({1}, {items}), partialsArg, groups, resultArg, result.offset);
+    deliver(target, result);
+}
+
+Scalar Reduction::toScalar(const UMat& result) {
+    if (result.channels() > 4)
+        CV_Error(Error::StsBadArg, "a Scalar holds at most 4 channels. Use Reduction::run");
+    Scalar values;
+    result.copyTo(Mat(1, 1, result.type(), values.val));
+    return values;
+}
+
+}  // namespace cv::cvx::ocl

@@ -1,0 +1,5 @@
+#include "lib/value.h"
+
+kernel void answer(global int* out) {
+    *out = VALUE;
+}
