@@ -5,13 +5,14 @@
 
 int main() try {
     //! [kernel]
-    cvx::ocl::selectDevice("");  // the first GPU, else the CPU
-    const cvx::ocl::Kernel mirror(R"(
+    const char* source = R"(
         kernel void mirror(CVX_IN(src), CVX_OUT(dst), float gain) {
             const int x = get_global_id(0), y = get_global_id(1);
             cvx_store(dst, x, y, gain * cvx_load(src, src.cols - 1 - x, y));
-        })",
-                                  "mirror");
+        })";
+    const cvx::ocl::Kernel mirror(source, "mirror");
+
+    cvx::ocl::selectDevice("");  // the first GPU, else the CPU
     cv::UMat src(480, 640, CV_8UC3), dst(src.size(), src.type());
     cv::randu(src, cv::Scalar::all(0), cv::Scalar::all(256));
     mirror.run(dst.size(), src, dst, 2);

@@ -69,15 +69,22 @@ kernel void reduce(long width, int rows CVX_INPUT_PARAMETERS, global CVX_VALUE* 
     const long first = get_global_id(0) * span, stride = CVX_ON_CPU ? 1 : items;
     const long end = CVX_ON_CPU ? min(first + span, chunks) : chunks;
     for (long y = get_global_id(1); y < rows; y += get_global_size(1)) {
-        for (long chunk = first; chunk < end; chunk += stride) {
-            const long x = chunk * CVX_PIXELS;
-            CVX_EACH_INPUT(CVX_LOCATE)
-            CVX_EACH_INPUT(CVX_DECLARE)
-            CVX_EACH_INPUT(CVX_LOAD)
-            CVX_UNROLL for (int i = 0; i < CVX_PIXELS * CVX_CN; ++i) {
-                const int p = i / CVX_CN, c = i % CVX_CN, lane = i % CVX_LANES;
-                if (CVX_SELECTED(CVX_MASK_IN_CHUNK))
-                    totals[lane] = cvx_reduce(totals[lane], CVX_EVALUATE(CVX_FROM_CHUNK));
+        for (long batch = first; batch < end; batch += CVX_BATCH * stride) {
+            // Loads that do not depend on a branch are all in flight at once.
+            CVX_UNROLL for (int k = 0; k < CVX_BATCH; ++k) {
+                const long chunk = batch + k * stride,
+                           x = (chunk < end ? chunk : batch) * CVX_PIXELS;
+                CVX_EACH_INPUT(CVX_LOCATE)
+                CVX_EACH_INPUT(CVX_DECLARE)
+                CVX_EACH_INPUT(CVX_LOAD)
+                CVX_UNROLL for (int i = 0; i < CVX_PIXELS * CVX_CN; ++i) {
+                    const int p = i / CVX_CN, c = i % CVX_CN, lane = i % CVX_LANES;
+                    if (CVX_SELECTED(CVX_MASK_IN_CHUNK)) {
+                        const CVX_VALUE total =
+                            cvx_reduce(totals[lane], CVX_EVALUATE(CVX_FROM_CHUNK));
+                        totals[lane] = chunk < end ? total : totals[lane];
+                    }
+                }
             }
         }
         for (long x = chunks * CVX_PIXELS + get_global_id(0); x < width; x += items) {
@@ -103,12 +110,15 @@ kernel void reduce(long width, int rows CVX_INPUT_PARAMETERS, global CVX_VALUE* 
     }
 
 #if CVX_ONE_LAUNCH
-    // OpenCL 1.2 has no fence between groups, but PTX has.
+    // OpenCL 1.2 cannot order memory between groups, but PTX can.
     local int isLast;
     if (CVX_ITEM == 0) {
-        asm volatile("membar.gl;" ::: "memory");
-        isLast = atomic_inc(finished) == groups - 1;
-        asm volatile("membar.gl;" ::: "memory");
+        uint earlier;
+        __asm__ volatile("atom.acq_rel.gpu.global.add.u32 %0, [%1], 1;"
+                         : "=r"(earlier)
+                         : "l"(finished)
+                         : "memory");
+        isLast = earlier == groups - 1;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     if (isLast) {

@@ -89,16 +89,19 @@ void Reduction::launch(const Target& target, const Argument* args, size_t count)
     operands.plan(traits, depth, nullptr);
 
     const size_t items = traits.isCpu ? 1 : groupItems(traits, 256);
-    const bool oneLaunch = traits.ptxArch > 0;
+    const bool oneLaunch = traits.ptxArch >= 70;
+    // The chunks that a work item loads at once, and the fewest that make it worth starting.
+    const size_t batch = traits.isCpu ? 1 : 4, chunksPerItem = traits.isCpu ? 256 : batch;
     const auto define = [&] {
         const std::string value =
             depth < CV_32F ? "#define CVX_VALUE long\n#define CVX_TO_VALUE convert_long_sat_rte\n"
                            : defineDepth("CVX_VALUE", "CVX_TO_VALUE",
                                          depth == CV_64F ? CV_64F : CV_32F, device);
-        return operands.definitions(
-            value + defineDepth("CVX_RESULT_TYPE", "CVX_TO_RESULT", depth, device) +
-            format("#define CVX_GROUP %zu\n#define CVX_ON_CPU %d\n#define CVX_ONE_LAUNCH %d\n",
-                   items, traits.isCpu, oneLaunch));
+        return operands.definitions(value +
+                                    defineDepth("CVX_RESULT_TYPE", "CVX_TO_RESULT", depth, device) +
+                                    format("#define CVX_GROUP %zu\n#define CVX_BATCH %zu\n"
+                                           "#define CVX_ON_CPU %d\n#define CVX_ONE_LAUNCH %d\n",
+                                           items, batch, traits.isCpu, oneLaunch));
     };
     const std::string key =
         operands.key() + std::string{char(depth), char(items), char(traits.isCpu), char(oneLaunch)};
@@ -106,10 +109,9 @@ void Reduction::launch(const Target& target, const Argument* args, size_t count)
         return formula_->kernel("elementwise/reduction.cl", name, key, define);
     };
 
-    // Enough groups to fill the device, each with a few chunks an item.
-    const size_t maxGroups = traits.isCpu ? 256 : 8 * size_t(traits.computeUnits);
-    const size_t chunksPerItem = traits.isCpu ? 256 : 2;
-    const auto [across, down] = groupShape(items, operands.chunksPerRow());
+    // Enough groups to fill the device. A CPU gets many, which keeps each one's sum short.
+    const size_t maxGroups = traits.isCpu ? 256 : 4 * size_t(traits.computeUnits);
+    const auto [across, down] = groupShape(items, operands.chunksPerRow() / batch);
     const size_t groupsAcross =
         groupsFor(operands.chunksPerRow(), across * chunksPerItem, maxGroups);
     const size_t groupsDown = groupsFor(operands.rows(), down, maxGroups / groupsAcross);

@@ -164,7 +164,11 @@ private:
         const Owned<cl_program> handle = own(made);
         if (clBuildProgram(made, 1, &id_, options_.c_str(), nullptr, nullptr) != CL_SUCCESS)
             return false;
-        adopt(program, handle, signaturesOf(record));
+        try {
+            adopt(program, handle, signaturesOf(record));
+        } catch (const cv::Exception&) {
+            return false;  // The driver changed without saying so. The source still serves.
+        }
         ++loadedCount;
         return true;
     }
