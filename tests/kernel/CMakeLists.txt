@@ -15,3 +15,5 @@ add_test(NAME kernel.installed
          COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DCOMPILER=${CMAKE_CXX_COMPILER}
                  -DWORK=${CMAKE_CURRENT_BINARY_DIR}/installed -DGENERATOR=${CMAKE_GENERATOR}
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/installed.cmake)
+add_test(NAME kernel.tutorial COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+                                      -P ${CMAKE_CURRENT_SOURCE_DIR}/tutorial.cmake)

@@ -1,0 +1,11 @@
+# The tutorial must quote the samples as they are, since those are what the tests run.
+file(READ "${ROOT}/docs/kernels.md" page)
+foreach(sample first_kernel video_loop deterministic_sum)
+  file(READ "${ROOT}/samples/${sample}.cpp" code)
+  string(REGEX MATCH "//! \\[[a-z]+\\](\n.*\n) *//! \\[" ignored "${code}")
+  string(REPLACE "\n    " "\n" snippet "${CMAKE_MATCH_1}")
+  string(FIND "${page}" "```cpp${snippet}```" position)
+  if(position EQUAL -1)
+    message(FATAL_ERROR "docs/kernels.md does not quote samples/${sample}.cpp:${snippet}")
+  endif()
+endforeach()
