@@ -72,7 +72,12 @@ cv::Mat randomImage(int type, int seed, cv::Size size) {
 }
 
 std::vector<Operation> cvxOperations() {
-    return {};
+    using cv::InputArray, cv::OutputArray;
+    const cvx::Operation<InputArray, OutputArray> twice(
+        "twice",
+        [](const cv::UMat& in, cv::UMat& out) { cvx::ocl::Elementwise("x", "2 * x").run(out, in); },
+        [](const cv::Mat& in, cv::Mat& out) { in.convertTo(out, -1, 2); });
+    return {{"a custom operation", twice}};
 }
 
 }  // namespace harness

@@ -1,6 +1,5 @@
 // The parts of the selection contract that depend on how a process begins.
 #include "harness.hpp"
-#include "runtime/dispatch.hpp"
 #include "runtime/residency.hpp"
 
 #include <thread>
@@ -43,14 +42,8 @@ testing::AssertionResult canAdd(const UMat& array) {
 }
 
 void expectOperationsFallBack(const std::string& reason) {
-    std::vector<Operation> operations = cvxOperations();
-    operations.push_back({"the dispatcher", [](cv::InputArray in, cv::OutputArray out) {
-                              cvx::runtime::dispatch(
-                                  in.isUMat(), [](auto&) { return "device"; },
-                                  [&] { return in.copyTo(out), "copy"; });
-                          }});
     const Mat input = randomImage(CV_32FC1, 1);
-    for (const Operation& operation : operations) {
+    for (const Operation& operation : cvxOperations()) {
         Mat expected;
         UMat actual;
         operation.call(input, expected);
@@ -314,7 +307,9 @@ TEST(Fresh, ALimitedDeviceIsSelectableAndOperationsFallBackWithTheReason) {
         EXPECT_TRUE(canAdd(array));
         expectOperationsFallBack(reason);
         cvx::setStrictMode(true);
-        EXPECT_THAT(errorOf([&] { expectOperationsFallBack(reason); }), HasSubstr(reason));
+        UMat input = upload(randomImage(CV_32FC1, 1)), output;
+        for (const Operation& operation : cvxOperations())
+            EXPECT_THAT(errorOf([&] { operation.call(input, output); }), HasSubstr(reason));
         selectDevice(":CPU:0");
         EXPECT_TRUE(canAdd(array));
         return;
