@@ -3,6 +3,7 @@
 
 /** @defgroup cvx OpenCL device selection, custom kernels, covariance and convolution */
 
+#include "opencv2/cvx/convolution.hpp"
 #include "opencv2/cvx/devices.hpp"
 #include "opencv2/cvx/diagnosis.hpp"
 #include "opencv2/cvx/elementwise.hpp"

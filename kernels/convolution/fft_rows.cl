@@ -1,0 +1,150 @@
+// Overlap-save correlation in three passes: rows forward; columns forward, times the kernel's
+// spectrum and back; rows back. The upper and lower halves of the image are the real and imaginary
+// parts of one complex image, which a real kernel keeps apart.
+// The first and last pass are here. Defines: INVERSE; LINES, the transforms of a group.
+#define SPACING 1
+#define SEGMENT (LENGTH / 32)
+#define MARK_SPACE __global
+#include "convolution/special.cl"
+#include "convolution/transform.cl"
+
+/// The part of the image that one set of passes works on. A strip is LENGTH columns of one channel,
+/// and has `rows` rows of outputs from row `top`, and as many again from row `top + rows`.
+typedef struct {
+    int firstStrip, strips, top, rows;
+} Batch;
+
+/// A row of a strip. Strips vary fastest, and channels within them, to share lines of the cache.
+typedef struct {
+    uint strip, row;
+    Tile start;
+} Line;
+
+INLINE Line lineOfItem(Layout layout, Batch batch) {
+    const uint index = get_global_id(0) / ITEMS;
+    const uint strip = index % batch.strips, row = index / batch.strips;
+    const uint place = (batch.firstStrip + strip) / layout.channels;
+    const Line line = {strip,
+                       row,
+                       {place * (LENGTH - layout.kernelCols + 1), batch.top + row,
+                        (batch.firstStrip + strip) % layout.channels}};
+    return line;
+}
+
+#if !INVERSE
+
+__kernel GROUP_SHAPE(ITEMS* LINES, 1) void transformRows(__global const SRC* restrict src,
+                                                         Layout layout, Batch batch,
+                                                         __global const Complex* restrict twiddles,
+                                                         __global Complex* restrict spectra,
+                                                         __global uint* restrict marks) {
+    __local Complex slots[LINES][PADDED_LENGTH];
+    __local uint lineMarks[LINES];
+    const uint item = get_local_id(0) % ITEMS, mine = get_local_id(0) / ITEMS;
+    const Line line = lineOfItem(layout, batch);
+    const uint rows = batch.rows + layout.kernelRows - 1;
+    const bool exists = line.row < rows;
+    const long upper = exists ? rowOffset(layout, line.start.y) : -1;
+    const long lower = exists ? rowOffset(layout, line.start.y + batch.rows) : -1;
+
+    int columns[16];
+#pragma unroll
+    for (int i = 0; i < 16; ++i)
+        columns[i] = columnOffset(layout, line.start.x + item + i * ITEMS, line.start.channel);
+    Complex v[16];
+#pragma unroll
+    for (int i = 0; i < 16; ++i)
+        v[i] = (Complex)(readPixel(src, upper, columns[i]), readPixel(src, lower, columns[i]));
+#if !SRC_IS_INTEGER
+    if (item == 0)
+        lineMarks[mine] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    uint found = 0;
+#pragma unroll
+    for (int i = 0; i < 16; ++i) {
+        const bool inUpper = isSpecial(v[i].x), inLower = isSpecial(v[i].y);
+        found |= inUpper || inLower ? markOf(i * ITEMS) : 0;
+        v[i] = (Complex)(inUpper ? 0 : v[i].x, inLower ? 0 : v[i].y);
+    }
+    if (found)
+        atomic_or(&lineMarks[mine], found * markOf(item));
+#endif
+    transform(v, slots[mine], item, twiddles);
+    if (!exists)
+        return;
+    const size_t place = (size_t)line.strip * rows + line.row;
+#pragma unroll
+    for (int i = 0; i < 16; ++i)
+        spectra[place * LENGTH + item + i * ITEMS] = v[i];
+    if (!SRC_IS_INTEGER && item == 0)
+        marks[place] = lineMarks[mine];
+}
+
+#else
+
+/// `spectra` has its real and imaginary parts swapped.
+__kernel GROUP_SHAPE(ITEMS* LINES, 1) void restoreRows(
+    __global const SRC* restrict src, __global DST* restrict dst, Layout layout, Batch batch,
+    __global const Complex* restrict twiddles, __global const Complex* restrict spectra,
+    __global const uint* restrict marks, __global const WORK* restrict weights, WORK scale,
+    WORK delta) {
+    __local Complex slots[LINES][PADDED_LENGTH];
+    __local uint anyMark[LINES];
+    const uint item = get_local_id(0) % ITEMS, mine = get_local_id(0) / ITEMS;
+    const Line line = lineOfItem(layout, batch);
+    const bool exists = line.row < batch.rows;
+    const uint row = exists ? line.row : 0;
+    const int cols = min(LENGTH - layout.kernelCols + 1, layout.dstCols - line.start.x);
+
+    Complex v[16];
+#pragma unroll
+    for (int i = 0; i < 16; ++i)
+        v[i] = spectra[((size_t)line.strip * batch.rows + row) * LENGTH + item + i * ITEMS];
+#if !SRC_IS_INTEGER
+    marks += (size_t)line.strip * (batch.rows + layout.kernelRows - 1) + row;
+    uint found = 0;
+    for (int y = item; y < layout.kernelRows; y += ITEMS)
+        found |= marks[y];
+    if (item == 0)
+        anyMark[mine] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (found)
+        atomic_or(&anyMark[mine], found);
+#endif
+    transform(v, slots[mine], item, twiddles);
+#pragma unroll
+    for (int i = 0; i < 16; ++i)
+        v[i] = v[i].yx * scale + delta;
+#if !SRC_IS_INTEGER
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (exists && anyMark[mine]) {
+        // Registers cannot be indexed in a loop, so the terms pass through local memory.
+        __local WORK* terms = (__local WORK*)slots[mine];
+#pragma unroll 1
+        for (int i = 0; i < 32; ++i) {
+            const int x = item + i / 2 * ITEMS;
+            const Tile at = {line.start.x + x, line.start.y + i % 2 * batch.rows,
+                             line.start.channel};
+            terms[2 * x + i % 2] = x < cols ? specialTerms(src, layout, weights, at, x, marks) : 0;
+        }
+#pragma unroll
+        for (int i = 0; i < 16; ++i)
+            v[i] += vload2(item + i * ITEMS, terms);
+    }
+#endif
+    if (!exists)
+        return;
+    dst += destinationOffset(layout, line.start.x + item, line.start.y, line.start.channel);
+    const bool hasLower = line.start.y + batch.rows < layout.dstRows;
+    __global DST* lower = dst + batch.rows * layout.dstStep;
+#pragma unroll
+    for (int i = 0; i < 16; ++i) {
+        const bool isInside = (int)item + i * ITEMS < cols;
+        if (isInside)
+            dst[i * ITEMS * layout.channels] = toDestination(v[i].x);
+        if (isInside && hasLower)
+            lower[i * ITEMS * layout.channels] = toDestination(v[i].y);
+    }
+}
+
+#endif

@@ -1,0 +1,97 @@
+// Finding, reading and writing the pixels of a correlation.
+// Defines: SRC_DEPTH, DST_DEPTH and WORK_DEPTH, OpenCV's numbers for the types; PTX.
+#ifndef CVX_CONVOLUTION_PIXELS_CL
+#define CVX_CONVOLUTION_PIXELS_CL
+
+#include "common/fp64.cl"
+
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+#define TYPE_0 uchar
+#define TYPE_1 char
+#define TYPE_2 ushort
+#define TYPE_3 short
+#define TYPE_4 int
+#define TYPE_5 float
+#define TYPE_6 double
+#define CV_8U 0
+#define CV_8S 1
+#define CV_32F 5
+#define CV_64F 6
+#define SRC JOIN(TYPE_, SRC_DEPTH)
+#define DST JOIN(TYPE_, DST_DEPTH)
+#define WORK JOIN(TYPE_, WORK_DEPTH)
+#define SRC_IS_INTEGER (SRC_DEPTH < CV_32F)
+#define NO_DATA 1e20f
+
+#define DIV_UP(a, b) (((a) + (b)-1) / (b))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define INLINE static inline __attribute__((always_inline))
+#define GROUP_SHAPE(x, y) __attribute__((reqd_work_group_size(x, y, 1)))
+
+/// Offsets and steps count elements. Output (0, 0) has its first tap on source pixel `origin`.
+typedef struct {
+    long srcOffset, srcStep, dstOffset, dstStep;
+    int srcCols, srcRows, originX, originY;
+    int dstCols, dstRows, kernelCols, kernelRows;
+    int channels, border;
+} Layout;
+
+enum { BORDER_CONSTANT, BORDER_REPLICATE, BORDER_REFLECT, BORDER_WRAP, BORDER_REFLECT_101 };
+
+/// The index that stands for `index` in a line of `length` pixels, or -1 for a zero.
+INLINE int borderIndex(int index, int length, int border) {
+    if ((uint)index < (uint)length)
+        return index;
+    if (border == BORDER_CONSTANT)
+        return -1;
+    if (border == BORDER_REPLICATE || length == 1)
+        return clamp(index, 0, length - 1);
+    const int repeatsEdge = border == BORDER_REFLECT;
+    const int period = border == BORDER_WRAP ? length : 2 * (length - 1 + repeatsEdge);
+    int phase = index % period;
+    phase += phase < 0 ? period : 0;
+    return phase < length ? phase : period - repeatsEdge - phase;
+}
+
+// Tiles overhang the pixels that any output needs. Those read as zeros, so that the rest of a ROI's
+// parent cannot add to the rounding error of a tile.
+
+/// The offset of the row `y` below the origin, or -1 for zeros.
+INLINE long rowOffset(Layout layout, int y) {
+    const int row = y < layout.dstRows + layout.kernelRows - 1
+                        ? borderIndex(layout.originY + y, layout.srcRows, layout.border)
+                        : -1;
+    return row < 0 ? -1 : layout.srcOffset + row * layout.srcStep;
+}
+
+/// The offset within a row of the pixel `x` right of the origin, or a negative number for a zero.
+INLINE int columnOffset(Layout layout, int x, int channel) {
+    const int column = x < layout.dstCols + layout.kernelCols - 1
+                           ? borderIndex(layout.originX + x, layout.srcCols, layout.border)
+                           : -1;
+    return column * layout.channels + channel;
+}
+
+INLINE WORK readPixel(__global const SRC* src, long row, int column) {
+    return row < 0 || column < 0 ? 0 : (WORK)src[row + column];
+}
+
+INLINE DST toDestination(WORK value) {
+#if DST_DEPTH < CV_32F
+    return JOIN(JOIN(convert_, DST), _sat_rte)(value);
+#else
+    return (DST)value;
+#endif
+}
+
+INLINE long destinationOffset(Layout layout, int x, int y, int channel) {
+    return layout.dstOffset + y * layout.dstStep + (x * layout.channels + channel);
+}
+
+/// The corner of a group's outputs, or any other element.
+typedef struct {
+    int x, y, channel;
+} Tile;
+
+#endif

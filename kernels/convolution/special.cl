@@ -1,0 +1,33 @@
+// NaN, Inf and no-data pixels, for the algorithms that mix a whole tile. Those read such a pixel as
+// zero and mark it in a word for its row, with one bit for each SEGMENT columns of the tile. Its
+// products are then added to the outputs that cover it.
+// Defines: SEGMENT; MARK_SPACE, the address space of the words.
+#include "convolution/pixels.cl"
+
+INLINE bool isSpecial(WORK value) {
+    return !SRC_IS_INTEGER && !(fabs(value) < (WORK)NO_DATA);
+}
+
+INLINE uint markOf(int columnInTile) {
+    return 1u << columnInTile / SEGMENT;
+}
+
+/// The sum over the special pixels of output `at`, whose first row has the word `marks[0]`.
+INLINE WORK specialTerms(__global const SRC* src, Layout layout, __global const WORK* weights,
+                         Tile at, int columnInTile, MARK_SPACE const uint* marks) {
+    const uint covered = 2 * markOf(columnInTile + layout.kernelCols - 1) - markOf(columnInTile);
+    WORK sum = 0;
+    for (int y = 0; y < layout.kernelRows && !isnan(sum); ++y) {
+        if (!(marks[y] & covered))
+            continue;
+        const long row = rowOffset(layout, at.y + y);
+        WORK rowSum = 0;
+        for (int x = 0; x < layout.kernelCols && !isnan(rowSum); ++x) {
+            const WORK value = readPixel(src, row, columnOffset(layout, at.x + x, at.channel));
+            if (isSpecial(value))
+                rowSum += weights[y * layout.kernelCols + x] * value;
+        }
+        sum += rowSum;
+    }
+    return sum;
+}

@@ -1,0 +1,193 @@
+// Correlation as matrix products: each row of the kernel is a banded matrix that multiplies 16 rows
+// of a tile of one channel. A float is the sum of a high and a low half, and the three largest of
+// the four products of halves give 22 bits. 8-bit pixels need no low half.
+// Defines: KERNEL_COLS, KERNEL_ROWS; WARPS_ACROSS and WARPS_DOWN; BLOCKS, the 16 x 16 outputs of a
+//   warp; REACH, the blocks of pixels under one of outputs; BAND_PITCH and BAND_START, the entries
+//   of a row of `bands` and the place of tap 0 in it. Rows of high and of low halves alternate
+//   there.
+#define SPLIT (SRC_DEPTH > CV_8S)
+#define GROUP (32 * WARPS_ACROSS * WARPS_DOWN)
+#define OUT_COLS (16 * BLOCKS * WARPS_ACROSS)
+#define OUT_ROWS (16 * WARPS_DOWN)
+#define IN_COLS ((OUT_COLS + KERNEL_COLS) / 2 * 2)
+#define PADDED_COLS (OUT_COLS + 16 * (REACH - 1))
+#define IN_ROWS (OUT_ROWS + KERNEL_ROWS - 1)
+// Pitches are an odd number of 16 and of 32 bytes, which avoids bank conflicts.
+#define PITCH (PADDED_COLS + 8)
+#define OUT_PITCH (OUT_COLS + 8)
+#define PLANE (IN_ROWS * PITCH / 2)
+#define PLANES_OR_RESULTS                                                                          \
+    ((1 + SPLIT) * PLANE > OUT_ROWS * OUT_PITCH ? (1 + SPLIT) * PLANE : OUT_ROWS * OUT_PITCH)
+
+#define WRITERS_ACROSS MIN(OUT_COLS, GROUP)
+#define SEGMENT DIV_UP(IN_COLS, 32)
+#define MARK_SPACE __local
+#include "convolution/matrix.cl"
+#include "convolution/special.cl"
+#include "convolution/tile.cl"
+
+// While loading, an item keeps to one pair of columns.
+#define PAIRS (PADDED_COLS / 2)
+#define LOADING_ROWS (GROUP / PAIRS)
+#define LOADS DIV_UP(IN_ROWS, LOADING_ROWS)
+
+#define HAS_ROW(i) (((i) + 1) * LOADING_ROWS <= IN_ROWS || firstRow + (i)*LOADING_ROWS < IN_ROWS)
+
+/// Whether the band that joins block `block` of pixels to half `side` of the outputs has any taps.
+#define HAS_TAPS(block, side) (16 * (block)-8 * (side)-7 < KERNEL_COLS)
+
+INLINE float powerOfTwo(int exponent) {
+    return as_float((exponent + 127) << 23);
+}
+
+__kernel GROUP_SHAPE(GROUP, 1) void correlateAsMatrices(__global const SRC* restrict src,
+                                                        __global DST* restrict dst, Layout layout,
+                                                        __global const uint* restrict bands,
+                                                        __global const float* restrict weights,
+                                                        int bandExponent, float delta) {
+    __local uint planes[PLANES_OR_RESULTS] __attribute__((aligned(16)));
+    __local long rowOffsets[IN_ROWS];
+    __local int columnOffsets[IN_COLS];
+    __local uint marks[IN_ROWS], peak, anyMark;
+    const Tile tile = tileOfGroup();
+    const uint item = get_local_id(0), lane = item % 32, warp = item / 32;
+
+    const bool inside = isInside(layout, tile);
+    if (!inside)
+        findPixels(layout, tile, columnOffsets, rowOffsets);
+#if SPLIT
+    for (int y = item; y < IN_ROWS; y += GROUP)
+        marks[y] = 0;
+    if (item == 0)
+        peak = anyMark = 0;
+#endif
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    // The padding only meets zeros of the bands, but must be finite, so it repeats the last pair.
+    // Spare items, and the last loads of some, repeat others' too.
+    const uint pair = item % PAIRS, x = min(2 * pair, IN_COLS - 2u);
+    const uint firstRow = min(item / PAIRS, LOADING_ROWS - 1u);
+    float2 values[LOADS];
+    if (inside) {
+        __global const SRC* from = src + insideOffset(layout, tile, x, firstRow);
+#pragma unroll
+        for (int i = 0; i < LOADS; ++i) {
+            values[i] = (float2)(from[0], from[layout.channels]);
+            if (HAS_ROW(i + 1))
+                from += LOADING_ROWS * layout.srcStep;
+        }
+    } else {
+        const int2 columns = vload2(0, columnOffsets + x);
+#pragma unroll
+        for (int i = 0; i < LOADS; ++i) {
+            const long row = HAS_ROW(i) ? rowOffsets[firstRow + i * LOADING_ROWS] : -1;
+            values[i] = (float2)(readPixel(src, row, columns.x), readPixel(src, row, columns.y));
+        }
+    }
+
+    // A power of two brings the tile's largest pixel to the top of the range of a half.
+    int exponent = 0;
+#if SPLIT
+    uint largest = 0;
+#pragma unroll
+    for (int i = 0; i < LOADS; ++i)
+        largest = max(largest, max(as_uint(fabs(values[i].x)), as_uint(fabs(values[i].y))));
+    if (isSpecial(as_float(largest))) {
+        atomic_or(&anyMark, 1);
+        largest = 0;
+#pragma unroll
+        for (int i = 0; i < LOADS; ++i) {
+            const bool left = isSpecial(values[i].x), right = isSpecial(values[i].y);
+            if ((left || right) && HAS_ROW(i))
+                atomic_or(&marks[firstRow + i * LOADING_ROWS], markOf(x) | markOf(x + 1));
+            values[i] = (float2)(left ? 0 : values[i].x, right ? 0 : values[i].y);
+            largest = max(largest, as_uint(fmax(fabs(values[i].x), fabs(values[i].y))));
+        }
+    }
+    atomic_max(&peak, largest);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    exponent = min(14 + 127 - (int)(peak >> 23), 127);
+#endif
+    const float scale = powerOfTwo(exponent);
+#pragma unroll
+    for (int i = 0; i < LOADS; ++i) {
+        if (!HAS_ROW(i) || item >= LOADING_ROWS * PAIRS)
+            continue;
+        __local uint* to = planes + (firstRow + i * LOADING_ROWS) * (PITCH / 2) + pair;
+        const float2 value = values[i] * scale;
+        const float2 high = SPLIT ? as_float2((as_uint2(value) + 0x1000) & ~0x1fffu) : value;
+        storeHalves(to, high);
+        if (SPLIT)
+            storeHalves(to + PLANE, value - high);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const uint left = warp % WARPS_ACROSS * BLOCKS * 16, top = warp / WARPS_ACROSS * 16;
+    float4 sums[2 * BLOCKS];
+#pragma unroll
+    for (int i = 0; i < 2 * BLOCKS; ++i)
+        sums[i] = 0;
+#pragma unroll 1
+    for (int y = 0; y < KERNEL_ROWS; ++y) {
+        Band highBands[REACH][2], lowBands[REACH][2];
+#pragma unroll
+        for (int i = 0; i < 2 * REACH; ++i) {
+            __global const uint* pairs =
+                bands + 2 * y * BAND_PITCH + BAND_START + 16 * (i / 2) - 8 * (i % 2);
+            highBands[i / 2][i % 2] = loadBand(pairs, lane);
+            lowBands[i / 2][i % 2] = loadBand(pairs + BAND_PITCH, lane);
+        }
+        __local const uint* corner = planes + (top + y) * (PITCH / 2) + left / 2;
+        Pixels high[BLOCKS + REACH - 1], low[BLOCKS + REACH - 1];
+#pragma unroll
+        for (int i = 0; i < BLOCKS + REACH - 1; ++i) {
+            high[i] = loadPixels(corner + 8 * i, lane);
+            if (SPLIT)
+                low[i] = loadPixels(corner + PLANE + 8 * i, lane);
+        }
+        // Tensor cores truncate as they add, so the small products go first, and the sum of each
+        // row leaves them at once.
+#pragma unroll
+        for (int i = 0; i < 2 * BLOCKS; ++i) {
+            const int block = i / 2, side = i % 2;
+            float4 sum = 0;
+#pragma unroll
+            for (int j = 0; j < REACH; ++j) {
+                if (HAS_TAPS(j, side))
+                    sum = multiplyAdd(high[block + j], lowBands[j][side], sum, lane);
+                if (SPLIT && HAS_TAPS(j, side))
+                    sum = multiplyAdd(low[block + j], highBands[j][side], sum, lane);
+            }
+#pragma unroll
+            for (int j = 0; j < REACH; ++j)
+                if (HAS_TAPS(j, side))
+                    sum = multiplyAdd(high[block + j], highBands[j][side], sum, lane);
+            sums[i] += sum;
+        }
+    }
+
+    // Passing through local memory lets neighbouring items store neighbouring pixels.
+    barrier(CLK_LOCAL_MEM_FENCE);
+    __local float* results = (__local float*)planes;
+    const int unscale = -exponent - bandExponent;
+    const float firstFactor = powerOfTwo(unscale / 2);
+    const float secondFactor = powerOfTwo(unscale - unscale / 2);
+#pragma unroll
+    for (int i = 0; i < 2 * BLOCKS; ++i) {
+        const float4 result = sums[i] * firstFactor * secondFactor + delta;
+        __local float* to = results + (top + lane / 4) * OUT_PITCH + left + 8 * i + lane % 4 * 2;
+        *(__local float2*)to = result.xy;
+        *(__local float2*)(to + 8 * OUT_PITCH) = result.zw;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+#if !SRC_IS_INTEGER
+    for (uint i = item; anyMark && i < OUT_ROWS * OUT_COLS; i += GROUP) {
+        const uint column = i % OUT_COLS, y = i / OUT_COLS;
+        const Tile at = {tile.x + column, tile.y + y, tile.channel};
+        results[y * OUT_PITCH + column] +=
+            specialTerms(src, layout, weights, at, column, marks + y);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    writeTile(dst, layout, tile, results);
+}

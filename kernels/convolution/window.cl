@@ -1,0 +1,173 @@
+// Direct correlation with a small kernel, wholly in registers. A row of interleaved channels is one
+// line of elements whose taps are CHANNELS apart, and an item computes COLS x ROWS elements.
+// Outputs near a border are left to the first groups of the grid, which compute one for each item.
+// Defines: KERNEL_COLS, KERNEL_ROWS, CHANNELS, COLS, ROWS, GROUP_COLS, GROUP_ROWS;
+//   LOAD and STORE, the elements of one aligned access; SKIP, those loaded before the first tap;
+//   DENORMAL_BYTES, whether to read the bits of a byte as a float, which is 2^-149 times its value
+//   and saves converting it. The weights and `scale` make up for that.
+#include "convolution/pixels.cl"
+
+#define LOADS DIV_UP(SKIP + COLS + (KERNEL_COLS - 1) * CHANNELS, LOAD)
+
+/// As an argument, the weights need no upload and are operands in constant memory.
+typedef struct {
+    WORK at[KERNEL_ROWS][KERNEL_COLS];
+} Weights;
+
+// The type of that many bytes.
+#define WORDS(bytes) JOIN(WORDS_, bytes)
+#define WORDS_4 uint
+#define WORDS_8 uint2
+#define WORDS_16 uint4
+
+INLINE WORK toWork(SRC pixel) {
+#if DENORMAL_BYTES
+    return as_float((uint)pixel);
+#else
+    return pixel;
+#endif
+}
+
+INLINE void loadElements(__global const SRC* from, WORK* values) {
+#if LOAD == 1
+    values[0] = toWork(*from);
+#elif DENORMAL_BYTES && LOAD >= 4
+    uint words[LOAD / 4] __attribute__((aligned(LOAD)));
+    *(WORDS(LOAD)*)words = *(__global const WORDS(LOAD)*)from;
+#pragma unroll
+    for (int i = 0; i < LOAD; ++i)
+        __asm__("prmt.b32 %0, %1, 0, %2;"
+                : "=f"(values[i])
+                : "r"(words[i / 4]), "r"(0x4440 + i % 4));
+#else
+    union {
+        JOIN(SRC, LOAD) vector;
+        SRC elements[LOAD];
+    } loaded;
+    loaded.vector = *(__global const JOIN(SRC, LOAD)*)from;
+#pragma unroll
+    for (int i = 0; i < LOAD; ++i)
+        values[i] = toWork(loaded.elements[i]);
+#endif
+}
+
+INLINE void storeElements(__global DST* to, const WORK* values) {
+#if STORE == 1
+    *to = toDestination(values[0]);
+#elif PTX && DST_DEPTH == CV_8U && WORK_DEPTH == CV_32F && STORE >= 4
+    uint words[STORE / 4] __attribute__((aligned(STORE)));
+#pragma unroll
+    for (int i = 0; i < STORE; i += 4)
+        __asm__("{ .reg .s32 a, b, c, d;"
+                "  cvt.rni.s32.f32 a, %1; cvt.rni.s32.f32 b, %2;"
+                "  cvt.rni.s32.f32 c, %3; cvt.rni.s32.f32 d, %4;"
+                "  cvt.pack.sat.u8.s32.b32 c, d, c, 0; cvt.pack.sat.u8.s32.b32 %0, b, a, c; }"
+                : "=r"(words[i / 4])
+                : "f"(values[i]), "f"(values[i + 1]), "f"(values[i + 2]), "f"(values[i + 3]));
+    *(__global WORDS(STORE)*)to = *(WORDS(STORE)*)words;
+#else
+    union {
+        JOIN(DST, STORE) vector;
+        DST elements[STORE];
+    } stored;
+#pragma unroll
+    for (int i = 0; i < STORE; ++i)
+        stored.elements[i] = toDestination(values[i]);
+    *(__global JOIN(DST, STORE)*)to = stored.vector;
+#endif
+}
+
+/// The element and row of the `index`th output that is not in `inner`. Past the last, the row is
+/// beyond the image.
+INLINE int2 edgeOutput(long index, int width, int4 inner) {
+    const int sides = width - (inner.z - inner.x), innerRows = inner.w - inner.y;
+    if (index < (long)sides * innerRows) {
+        const int x = index % sides;
+        return (int2)(x < inner.x ? x : x + inner.z - inner.x, inner.y + (int)(index / sides));
+    }
+    index -= (long)sides * innerRows;
+    const int y = index / width;
+    return (int2)((int)(index % width), y < inner.y ? y : y + innerRows);
+}
+
+/// `inner` is the left, top, right and bottom of the elements that need no border.
+__kernel GROUP_SHAPE(GROUP_COLS, GROUP_ROWS) void correlateInRegisters(
+    __global const SRC* restrict src, __global DST* restrict dst, Layout layout, Weights weights,
+    WORK scale, WORK delta, int4 inner, int edgeGroupRows) {
+    if (get_group_id(1) < edgeGroupRows) {
+        const long index = get_global_id(1) * get_global_size(0) + get_global_id(0);
+        const int2 at = edgeOutput(index, layout.dstCols * CHANNELS, inner);
+        if (at.y >= layout.dstRows)
+            return;
+        int columns[KERNEL_COLS];
+#pragma unroll
+        for (int x = 0; x < KERNEL_COLS; ++x)
+            columns[x] = columnOffset(layout, at.x / CHANNELS + x, at.x % CHANNELS);
+        long rows[KERNEL_ROWS];
+#pragma unroll
+        for (int y = 0; y < KERNEL_ROWS; ++y)
+            rows[y] = rowOffset(layout, at.y + y);
+        WORK sum = 0;
+#pragma unroll
+        for (int y = 0; y < KERNEL_ROWS; ++y) {
+            // Loading some pixel in place of a zero keeps the loads free of conditions.
+            __global const SRC* row = src + max(rows[y], layout.srcOffset);
+            WORK rowSum = 0;
+#pragma unroll
+            for (int x = 0; x < KERNEL_COLS; ++x) {
+                const WORK value = toWork(row[(uint)max(columns[x], 0)]);
+                rowSum += weights.at[y][x] * (columns[x] < 0 ? 0 : value);
+            }
+            sum += rows[y] < 0 ? 0 : rowSum;
+        }
+        dst[layout.dstOffset + at.y * layout.dstStep + at.x] = toDestination(sum * scale + delta);
+        return;
+    }
+
+    const int left = get_global_id(0) * COLS;
+    const int firstRow = inner.y + ((int)get_global_id(1) - edgeGroupRows * GROUP_ROWS) * ROWS;
+    if (left < inner.x || left >= inner.z || firstRow >= inner.w)
+        return;
+    // The last items move up to stay inside, and store only the rows that are theirs.
+    const int top = min(firstRow, inner.w - ROWS);
+    src += layout.srcOffset + (layout.originY + top) * layout.srcStep +
+           (layout.originX * CHANNELS + left - SKIP);
+    dst += layout.dstOffset + top * layout.dstStep + left;
+
+    // A longer chain of float additions could leave the error bound.
+    const bool sumsByRows = KERNEL_COLS * KERNEL_ROWS > 64;
+    WORK sums[ROWS][COLS];
+#pragma unroll
+    for (int y = 0; y < ROWS + KERNEL_ROWS - 1; ++y, src += layout.srcStep) {
+        WORK values[LOADS * LOAD];
+#pragma unroll
+        for (int x = 0; x < LOADS * LOAD; x += LOAD)
+            loadElements(src + x, values + x);
+#pragma unroll
+        for (int row = 0; row < ROWS; ++row) {
+            const int tapRow = y - row;
+            if (tapRow < 0 || tapRow >= KERNEL_ROWS)
+                continue;
+#pragma unroll
+            for (int x = 0; x < COLS; ++x) {
+                WORK sum = weights.at[tapRow][0] * values[SKIP + x];
+                if (!sumsByRows && tapRow > 0)
+                    sum = weights.at[tapRow][0] * values[SKIP + x] + sums[row][x];
+#pragma unroll
+                for (int tap = 1; tap < KERNEL_COLS; ++tap)
+                    sum += weights.at[tapRow][tap] * values[SKIP + x + tap * CHANNELS];
+                sums[row][x] = sumsByRows && tapRow > 0 ? sums[row][x] + sum : sum;
+            }
+        }
+    }
+#pragma unroll
+    for (int row = 0; row < ROWS; ++row, dst += layout.dstStep) {
+#pragma unroll
+        for (int x = 0; x < COLS; ++x)
+            sums[row][x] = sums[row][x] * scale + delta;
+#pragma unroll
+        for (int x = 0; x < COLS; x += STORE)
+            if (top + row >= firstRow)
+                storeElements(dst + x, sums[row] + x);
+    }
+}

@@ -1,0 +1,125 @@
+#include "workloads/convolution_reference.hpp"
+#include "workloads/workload.hpp"
+
+#include <opencv2/cvx.hpp>
+#include <opencv2/imgproc.hpp>
+
+namespace workloads {
+namespace {
+
+const cv::Size ultraHd(3840, 2160);
+
+std::string typeName(int type) {
+    return cv::typeToString(type).substr(3);
+}
+
+/// A workload whose result is that of cv::filter2D with `kernel`, less the calls.
+Workload correlation(const std::string& name, cv::Size size, int type, const cv::Mat& kernel) {
+    Workload workload;
+    workload.name = "convolution/" + name;
+    workload.description = cv::format("%d x %d %s, kernel %d x %d", size.width, size.height,
+                                      typeName(type).c_str(), kernel.cols, kernel.rows);
+    workload.bytes = 2.0 * size.area() * CV_ELEM_SIZE(type);
+    workload.makeInput = [=] { return randomMatrix(size.height, size.width, type); };
+    workload.error = [=](const cv::Mat& input, const cv::Mat& output) {
+        return sampledError(input, kernel, output);
+    };
+    return workload;
+}
+
+Workload dense(const std::string& prefix, cv::Size size, int type, int side) {
+    const cv::Mat kernel = denseKernel(side);
+    Workload workload =
+        correlation(prefix + typeName(type) + "/k" + std::to_string(side), size, type, kernel);
+    workload.cvx = [=](cv::InputArray src, cv::OutputArray dst) {
+        cvx::filter2D(src, dst, -1, kernel);
+    };
+    workload.stock = [=](cv::InputArray src, cv::OutputArray dst) {
+        cv::filter2D(src, dst, -1, kernel);
+    };
+    return workload;
+}
+
+Workload gaussian(int type, int side) {
+    cv::Mat_<double> line(side, 1);
+    for (int i = 0; i < side; ++i)
+        line(i) = std::exp(-18 * std::pow((i + 0.5) / side - 0.5, 2));
+    line /= cv::sum(line)[0];
+    Workload workload = correlation("separable/" + typeName(type) + "/k" + std::to_string(side),
+                                    ultraHd, type, line * line.t());
+    workload.cvx = [=](cv::InputArray src, cv::OutputArray dst) {
+        cvx::sepFilter2D(src, dst, -1, line, line);
+    };
+    workload.stock = [=](cv::InputArray src, cv::OutputArray dst) {
+        cv::sepFilter2D(src, dst, -1, line, line);
+    };
+    return workload;
+}
+
+/// Richardson-Lucy from stock functions, in the depth of `observed`.
+void stockDeconvolution(cv::InputArray observed, cv::OutputArray result, const cv::Mat& psf,
+                        int iterations) {
+    cv::Mat flipped;
+    cv::flip(psf, flipped, -1);
+    const auto iterate = [&](auto estimate) {
+        decltype(estimate) ratio, correction;
+        for (int i = 0; i < iterations; ++i) {
+            cv::filter2D(estimate, ratio, -1, flipped, {-1, -1}, 0, cv::BORDER_REFLECT);
+            cv::divide(observed, ratio, ratio);
+            cv::filter2D(ratio, correction, -1, psf, {-1, -1}, 0, cv::BORDER_REFLECT);
+            cv::multiply(estimate, correction, estimate);
+        }
+        estimate.copyTo(result);
+    };
+    if (observed.isUMat())
+        iterate(cv::UMat(observed.size(), observed.type(), 1));
+    else
+        iterate(cv::Mat(observed.size(), observed.type(), 1));
+}
+
+Workload deconvolution() {
+    constexpr int iterations = 10, side = 31;
+    const cv::Mat psf = denseKernel(side);
+    Workload workload = correlation("richardson-lucy", ultraHd, CV_32FC1, psf);
+    workload.description += ", 10 iterations";
+    workload.bytes *= iterations;
+    workload.cvx = [=](cv::InputArray src, cv::OutputArray dst) {
+        cvx::deconvolveRichardsonLucy(src, dst, -1, psf, iterations);
+    };
+    workload.stock = [=](cv::InputArray src, cv::OutputArray dst) {
+        stockDeconvolution(src, dst, psf, iterations);
+    };
+    // A corner depends only on the pixels that the iterations reach from it.
+    workload.error = [=](const cv::Mat& input, const cv::Mat& output) {
+        const cv::Rect corner(0, 0, 64, 64);
+        cv::Mat wide, expected, actual;
+        input(corner + cv::Size(side, side) * iterations).convertTo(wide, CV_64F);
+        stockDeconvolution(wide, expected, cv::Mat_<double>(psf), iterations);
+        output(corner).convertTo(actual, CV_64F);
+        return cv::norm(actual, expected(corner), cv::NORM_INF) / cv::norm(input, cv::NORM_INF);
+    };
+    return workload;
+}
+
+const Registration registration([] {
+    std::vector<Workload> list;
+    for (const int type : {CV_32FC1, CV_8UC1, CV_8UC3})
+        for (const int side : {3, 5, 7, 11, 15, 21, 31, 63, 127}) {
+            list.push_back(dense("", ultraHd, type, side));
+            list.back().quick = type == CV_32FC1 && (side == 5 || side == 31);
+        }
+    list.push_back(deconvolution());
+    list.push_back(dense("large/", {10000, 10000}, CV_32FC1, 111));
+    for (const int type : {CV_32FC1, CV_8UC3})
+        for (const int side : {9, 31, 127})
+            list.push_back(gaussian(type, side));
+    for (const int side : {5, 25, 101}) {
+        list.push_back(dense("odd/", {1001, 751}, CV_8UC3, side));
+        list.push_back(dense("odd/", {4099, 2731}, CV_16UC1, side));
+        list.push_back(dense("odd/", {2047, 2049}, CV_64FC1, side));
+    }
+    return list;
+});
+
+}  // namespace
+}  // namespace workloads

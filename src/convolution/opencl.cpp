@@ -1,0 +1,162 @@
+#include "convolution/opencl.hpp"
+
+#include "convolution/opencl_launch.hpp"
+#include "runtime/dispatch.hpp"
+#include "runtime/selection.hpp"
+
+namespace cv::cvx::convolution {
+namespace {
+
+using runtime::builtinKernel;
+using runtime::DeviceTraits;
+
+/// The largest power of two, up to 16, that divides `bytes` in elements of `array`.
+int alignmentOf(size_t bytes, const UMat& array) {
+    const size_t elements = bytes / array.elemSize1() | 16;
+    return int(elements & (~elements + 1));
+}
+
+Size elementsOf(const UMat& image) {
+    return {image.cols * image.channels(), image.rows};
+}
+
+/// An item for every four elements of a row, in rows that any group size divides.
+Size lucyGrid(const UMat& image) {
+    return {int(alignSize(divUp(elementsOf(image).width, 4), 64)), image.rows};
+}
+
+void correlateSeparable(const Job<UMat>& job, const DeviceTraits& device) {
+    const Size size = job.problem().rowPass().output;
+    const int channels = job.source.image.channels();
+    const int alignedCols = int(alignSize(size.width, 4));
+    const int type = CV_MAKETYPE(job.workDepth, channels);
+    const runtime::Scratch scratch(size_t(alignedCols) * size.height * CV_ELEM_SIZE(type));
+    const UMat rows = scratch.matrix(size.height, alignedCols, type).colRange(0, size.width);
+    for (const Target<UMat>& target : job.targets)
+        for (const Job<UMat>& pass :
+             {Job<UMat>{job.source, {{&target.filter->row(), rows}}, job.workDepth},
+              Job<UMat>{
+                  {rows, {}}, {{&target.filter->column(), target.dst}}, job.workDepth, job.delta}})
+            correlateDirect(pass, directTile(alignedProblem(pass), device), device);
+}
+
+}  // namespace
+
+Layout::Layout(const Source<UMat>& source, const UMat& dst, Size kernel)
+    : srcOffset(source.image.offset / source.image.elemSize1()), srcStep(source.image.step1()),
+      dstOffset(dst.offset / dst.elemSize1()), dstStep(dst.step1()), srcCols(source.image.cols),
+      srcRows(source.image.rows), originX(source.origin.x), originY(source.origin.y),
+      dstCols(dst.cols), dstRows(dst.rows), kernelCols(kernel.width), kernelRows(kernel.height),
+      channels(dst.channels()), border(source.border) {}
+
+runtime::Defines pixelDefines(int srcDepth, int dstDepth, int workDepth,
+                              const DeviceTraits& device) {
+    if (workDepth == CV_64F && !device.fp64)
+        runtime::decline("the device has no double precision, which CV_32S and CV_64F images and "
+                         "weights beyond the range of float need");
+    runtime::Defines defines;
+    defines.set("SRC_DEPTH", srcDepth).set("DST_DEPTH", dstDepth).set("WORK_DEPTH", workDepth);
+    defines.set("PTX", device.ptxArch >= 80);
+    return defines;
+}
+
+std::string deviceKey(char form, std::initializer_list<int> parameters) {
+    // A form that kernels compute is ready only for later work on the same queue.
+    const void* const place[] = {&runtime::requireDevice(), runtime::activeQueue().ptr()};
+    std::string key(1, form);
+    key.append(reinterpret_cast<const char*>(place), sizeof place);
+    key.append(reinterpret_cast<const char*>(parameters.begin()), parameters.size() * sizeof(int));
+    return key;
+}
+
+std::shared_ptr<const UMat> deviceWeights(const Filter& filter, int workDepth) {
+    return filter.prepared(deviceKey('w', {workDepth}), [&] {
+        Mat weights;
+        filter.weights().convertTo(weights, workDepth);
+        return runtime::deviceInput(weights);
+    });
+}
+
+Problem alignedProblem(const Job<UMat>& job) {
+    Problem problem = job.problem();
+    problem.srcAlignment = alignmentOf(job.source.image.step, job.source.image);
+    size_t dstBytes = 0;
+    for (const Target<UMat>& target : job.targets)
+        dstBytes |= target.dst.step | target.dst.offset;
+    problem.dstAlignment = alignmentOf(dstBytes, job.targets.front().dst);
+    return problem;
+}
+
+UMat DeviceBackend::temporary(Size size, int type) {
+    return temporaries_.emplace_back(size_t(size.width) * size.height * CV_ELEM_SIZE(type))
+        .matrix(size.height, size.width, type);
+}
+
+ConvolveAlgorithm DeviceBackend::correlate(const Job<UMat>& job, ConvolveAlgorithm forced) const {
+    const Problem problem = alignedProblem(job);
+    const std::optional<ConvolveAlgorithm> algorithm = planOnDevice(problem, forced, device_);
+    if (!algorithm)
+        runtime::decline(format("the device's work groups and local memory are too small for the "
+                                "%s algorithm with a kernel of %d x %d",
+                                nameOf(forced == CONVOLVE_AUTO ? CONVOLVE_FFT : forced),
+                                problem.kernel.width, problem.kernel.height));
+    if (algorithm == CONVOLVE_SEPARABLE)
+        correlateSeparable(job, device_);
+    else if (algorithm == CONVOLVE_TENSOR)
+        correlateTensor(job, *tensorTile(problem, device_), device_);
+    else if (algorithm == CONVOLVE_FFT)
+        correlateFft(job, *fftTile(problem, device_), device_);
+    else
+        correlateDirect(job, directTile(problem, device_), device_);
+    return *algorithm;
+}
+
+void DeviceBackend::splitMissing(const Source<UMat>& source, const UMat& mask, Point maskCorner,
+                                 const SplitSource<UMat>& split) const {
+    const int work = split.values.depth();
+    builtinKernel("convolution/missing.cl", "splitMissing",
+                  pixelDefines(source.image.depth(), work, work, device_))
+        .run(elementsOf(split.values), reads(source.image), Layout(source, split.values, {1, 1}),
+             reads(mask.empty() ? source.image : mask), int64(mask.offset), int64(mask.step[0]),
+             Vec4i(maskCorner.x, maskCorner.y, mask.cols, mask.rows), writes(split.values),
+             writes(split.presence));
+}
+
+void DeviceBackend::renormalise(const SplitSource<UMat>& split, const PartialSums<UMat>& partial,
+                                const Target<UMat>& target, double delta) const {
+    const int work = split.values.depth();
+    const Filter& filter = *target.filter;
+    builtinKernel("convolution/missing.cl", "renormalise",
+                  pixelDefines(work, target.dst.depth(), work, device_))
+        .run(elementsOf(target.dst), writes(target.dst),
+             Layout({split.values, {}}, target.dst, filter.size()), reads(split.values),
+             reads(split.presence), reads(partial.sums), reads(partial.coverages),
+             reads(partial.counts), reads(*deviceWeights(filter, work)),
+             WorkScalar(filter.sum(), work).arg(), WorkScalar(partial.leastCoverage, work).arg(),
+             WorkScalar(delta, work).arg());
+}
+
+void DeviceBackend::startEstimate(const UMat& estimate) const {
+    const int work = estimate.depth();
+    builtinKernel("convolution/lucy.cl", "startEstimate", pixelDefines(work, work, work, device_))
+        .run(estimate.total() * estimate.channels(), writes(estimate));
+}
+
+void DeviceBackend::compareWithObserved(const UMat& observed, const UMat& blurred,
+                                        const RatioLimits& limits) const {
+    const int work = blurred.depth();
+    builtinKernel("convolution/lucy.cl", "compareWithObserved",
+                  pixelDefines(observed.depth(), work, work, device_))
+        .run(lucyGrid(blurred), reads(observed), Layout({observed, {}}, blurred, {1, 1}),
+             writes(blurred), WorkScalar(limits.leastBlurred, work).arg(),
+             WorkScalar(limits.leastShare, work).arg(),
+             WorkScalar(limits.unknownRatio, work).arg());
+}
+
+void DeviceBackend::correctEstimate(const UMat& estimate, const UMat& correction) const {
+    const int work = estimate.depth();
+    builtinKernel("convolution/lucy.cl", "correctEstimate", pixelDefines(work, work, work, device_))
+        .run(lucyGrid(estimate), writes(estimate), reads(correction), elementsOf(estimate).width);
+}
+
+}  // namespace cv::cvx::convolution

@@ -1,0 +1,64 @@
+// What the launches of the convolution kernels share, and the launch of each algorithm.
+#pragma once
+
+#include "convolution/job.hpp"
+#include "runtime/builtin.hpp"
+
+namespace cv::cvx::convolution {
+
+/// The twin of the struct in kernels/convolution/pixels.cl.
+struct Layout {
+    Layout(const Source<UMat>& source, const UMat& dst, Size kernel);
+
+    int64 srcOffset, srcStep, dstOffset, dstStep;
+    int srcCols, srcRows, originX, originY;
+    int dstCols, dstRows, kernelCols, kernelRows;
+    int channels, border;
+};
+
+/// A kernel argument of the work depth.
+class WorkScalar {
+public:
+    WorkScalar(double value, int workDepth)
+        : wide_(value), narrow_(float(value)), isWide_(workDepth == CV_64F) {}
+    cv::ocl::KernelArg arg() const {
+        return isWide_ ? valueArg(&wide_, sizeof wide_) : valueArg(&narrow_, sizeof narrow_);
+    }
+    static cv::ocl::KernelArg valueArg(const void* bytes, size_t size) {
+        return {cv::ocl::KernelArg::CONSTANT, nullptr, 1, 1, bytes, size};
+    }
+
+private:
+    double wide_;
+    float narrow_;
+    bool isWide_;
+};
+
+inline cv::ocl::KernelArg reads(const UMat& array) {
+    return cv::ocl::KernelArg::PtrReadOnly(array);
+}
+
+inline cv::ocl::KernelArg writes(const UMat& array) {
+    return cv::ocl::KernelArg::PtrReadWrite(array);
+}
+
+/// The defines of pixels.cl. Declines if the device lacks the work depth.
+runtime::Defines pixelDefines(int srcDepth, int dstDepth, int workDepth,
+                              const runtime::DeviceTraits& device);
+
+/// A key for Filter::prepared that is particular to this thread's device and queue.
+std::string deviceKey(char form, std::initializer_list<int> parameters);
+
+/// A filter's weights on this thread's device, row by row, in `workDepth`.
+std::shared_ptr<const UMat> deviceWeights(const Filter& filter, int workDepth);
+
+/// The problem of `job`, with the alignment of its arrays.
+Problem alignedProblem(const Job<UMat>& job);
+
+void correlateDirect(const Job<UMat>& job, const DirectTile& tile,
+                     const runtime::DeviceTraits& device);
+void correlateTensor(const Job<UMat>& job, const TensorTile& tile,
+                     const runtime::DeviceTraits& device);
+void correlateFft(const Job<UMat>& job, const FftTile& tile, const runtime::DeviceTraits& device);
+
+}  // namespace cv::cvx::convolution

@@ -1,0 +1,175 @@
+// Launches the direct and tensor algorithms, and lays out their weights.
+#include "convolution/opencl_launch.hpp"
+
+#include "runtime/arrays.hpp"
+
+namespace cv::cvx::convolution {
+namespace {
+
+using ocl::Grid;
+using runtime::builtinKernel;
+using runtime::Defines;
+
+Defines definesOf(const Job<UMat>& job, const runtime::DeviceTraits& device) {
+    return pixelDefines(job.source.image.depth(), job.targets.front().dst.depth(), job.workDepth,
+                        device);
+}
+
+Grid gridOfTiles(const Job<UMat>& job, Size tile, int groupSize) {
+    const Size size = job.outputSize();
+    return Grid::ofGroups({size_t(job.source.image.channels()),
+                           size_t(divUp(size.width, tile.width)),
+                           size_t(divUp(size.height, tile.height))},
+                          {size_t(groupSize), 1, 1});
+}
+
+/// The elements of the result whose items load only from inside the source.
+Rect innerElements(const Job<UMat>& job, const RegisterTile& tile, int skip) {
+    const UMat& image = job.source.image;
+    const int channels = image.channels(), cols = tile.outputs.width;
+    const Size kernel = job.kernelSize(), size = job.outputSize();
+    const int firstLoad = job.source.origin.x * channels - skip;
+    const int loaded = int(alignSize(skip + cols + (kernel.width - 1) * channels, tile.load));
+    const int left = int(alignSize(std::max(0, -firstLoad), cols));
+    const int right =
+        std::min(size.width * channels, image.cols * channels - firstLoad - loaded + cols) / cols *
+        cols;
+    const int top = std::max(0, -job.source.origin.y);
+    const int bottom = std::min(size.height, image.rows - job.source.origin.y - kernel.height + 1);
+    if (right <= left || bottom - top < tile.outputs.height)
+        return {};
+    return {left, top, right - left, bottom - top};
+}
+
+void launch(const Job<UMat>& job, const RegisterTile& tile, Defines defines) {
+    const UMat& image = job.source.image;
+    const Size kernel = job.kernelSize(), size = job.outputSize();
+    const int channels = image.channels(), width = size.width * channels;
+    const int skip =
+        int((int64(image.offset / image.elemSize1()) + job.source.origin.x * channels) &
+            (tile.load - 1));
+    const Rect inner = innerElements(job, tile, skip);
+    const size_t across = divUp(width, tile.outputs.width * tile.group.width);
+    const size_t edges = size_t(width) * size.height - size_t(inner.width) * inner.height;
+    const size_t edgeGroupRows = divUp(edges, unsigned(across * tile.group.area()));
+    const size_t down =
+        edgeGroupRows + divUp(inner.height, tile.outputs.height * tile.group.height);
+
+    defines.set("KERNEL_COLS", kernel.width).set("KERNEL_ROWS", kernel.height);
+    defines.set("CHANNELS", channels)
+        .set("COLS", tile.outputs.width)
+        .set("ROWS", tile.outputs.height);
+    defines.set("GROUP_COLS", tile.group.width).set("GROUP_ROWS", tile.group.height);
+    defines.set("LOAD", tile.load).set("STORE", tile.store).set("SKIP", skip);
+    defines.set("DENORMAL_BYTES", tile.denormalBytes);
+    const ocl::Kernel correlate =
+        builtinKernel("convolution/window.cl", "correlateInRegisters", defines);
+    for (const auto& [filter, dst] : job.targets) {
+        const Mat& wide = filter->weights();
+        // Weights near the top of the range of a float make their products with denormals normal.
+        const double boost = tile.denormalBytes ? 0x1p126 / filter->roundedGain() : 1;
+        const double scale = tile.denormalBytes ? 0x1p149 / boost : 1;
+        AutoBuffer<float> narrow(wide.total());
+        std::transform(wide.ptr<double>(), wide.ptr<double>() + wide.total(), narrow.data(),
+                       [&](double weight) { return float(weight * boost); });
+        const void* weights = job.workDepth == CV_64F ? wide.ptr<void>() : narrow.data();
+        correlate.run(
+            Grid::ofGroups({across, down}, {size_t(tile.group.width), size_t(tile.group.height)}),
+            reads(image), writes(dst), Layout(job.source, dst, kernel),
+            WorkScalar::valueArg(weights, wide.total() * CV_ELEM_SIZE1(job.workDepth)),
+            WorkScalar(scale, job.workDepth).arg(), WorkScalar(job.delta, job.workDepth).arg(),
+            Vec4i(inner.x, inner.y, inner.br().x, inner.br().y), int(edgeGroupRows));
+    }
+}
+
+/// One row for each line of the kernel, with each chunk padded to a multiple of four weights.
+Mat chunkedWeights(const Filter& filter, const LocalTile& tile, int workDepth) {
+    const Mat lines = tile.transposed ? filter.weights() : filter.weights().t();
+    const int chunks = divUp(lines.cols, tile.chunk), pitch = int(alignSize(tile.chunk, 4));
+    Mat chunked = Mat::zeros(lines.rows, chunks * pitch, workDepth);
+    for (int chunk = 0; chunk < chunks; ++chunk) {
+        const Mat part =
+            lines.colRange(chunk * tile.chunk, std::min(lines.cols, (chunk + 1) * tile.chunk));
+        part.convertTo(chunked.colRange(chunk * pitch, chunk * pitch + part.cols), workDepth);
+    }
+    return chunked;
+}
+
+void launch(const Job<UMat>& job, const LocalTile& tile, Defines defines) {
+    const Size kernel = job.kernelSize();
+    const int along = tile.transposed ? kernel.width : kernel.height;
+    const int across = tile.transposed ? kernel.height : kernel.width;
+    defines.set("TRANSPOSED", tile.transposed).set("RUN", tile.run).set("VECTOR", tile.vector);
+    defines.set("LANES", tile.lanes).set("STACKS", tile.stacks);
+    defines.set("CHUNK", tile.chunk).set("LAST_CHUNK", (along - 1) % tile.chunk + 1);
+    defines.set("BLOCK_CHUNKS", tile.blockChunks).set("BLOCK_LINES", tile.blockLines);
+    defines.set("MANY_BLOCKS", tile.blockLines < across || tile.blockChunks * tile.chunk < along);
+    const ocl::Kernel correlate =
+        builtinKernel("convolution/tiled.cl", "correlateInTiles", defines);
+    for (const Target<UMat>& target : job.targets) {
+        const auto weights = target.filter->prepared(
+            deviceKey('c', {tile.transposed, tile.chunk, job.workDepth}), [&] {
+                return runtime::deviceInput(chunkedWeights(*target.filter, tile, job.workDepth));
+            });
+        correlate.run(gridOfTiles(job, tile.outputs(), tile.lanes * tile.stacks),
+                      reads(job.source.image), writes(target.dst),
+                      Layout(job.source, target.dst, kernel), reads(*weights),
+                      WorkScalar(job.delta, job.workDepth).arg());
+    }
+}
+
+/// A kernel's weights times 2^`exponent`, as kernels/convolution/matrix.cl reads them.
+struct Bands {
+    static constexpr int start = 15;
+    static int pitch(int kernelCols) { return 16 * tensorReach(kernelCols) + 16; }
+
+    explicit Bands(const Filter& filter) {
+        const Mat& weights = filter.weights();
+        // The top of the range of a half keeps the low halves of small weights from underflowing.
+        exponent = filter.gain() > 0 ? 14 - std::ilogb(norm(weights, NORM_INF)) : 0;
+        Mat exact, high, low, rounded;
+        copyMakeBorder(weights * std::ldexp(1.0, exponent), exact, 0, 0, start, pitch(weights.cols),
+                       BORDER_CONSTANT);
+        exact.convertTo(high, CV_16F);
+        high.convertTo(rounded, CV_64F);
+        Mat(exact - rounded).convertTo(low, CV_16F);
+
+        Mat_<ushort> entries(2 * weights.rows, 2 * pitch(weights.cols));
+        for (int y = 0; y < entries.rows; ++y)
+            for (int x = 0; x < entries.cols; ++x)
+                entries(y, x) = (y % 2 == 0 ? high : low).ptr<ushort>(y / 2)[x / 2 + x % 2];
+        halves = runtime::deviceInput(entries);
+    }
+
+    UMat halves;
+    int exponent;
+};
+
+}  // namespace
+
+void correlateDirect(const Job<UMat>& job, const DirectTile& tile,
+                     const runtime::DeviceTraits& device) {
+    std::visit([&](const auto& shape) { launch(job, shape, definesOf(job, device)); }, tile);
+}
+
+void correlateTensor(const Job<UMat>& job, const TensorTile& tile,
+                     const runtime::DeviceTraits& device) {
+    const Size kernel = job.kernelSize();
+    Defines defines = definesOf(job, device);
+    defines.set("KERNEL_COLS", kernel.width).set("KERNEL_ROWS", kernel.height);
+    defines.set("WARPS_ACROSS", tile.warps.width).set("WARPS_DOWN", tile.warps.height);
+    defines.set("BLOCKS", tile.blocks).set("REACH", tensorReach(kernel.width));
+    defines.set("BAND_PITCH", Bands::pitch(kernel.width)).set("BAND_START", Bands::start);
+    const ocl::Kernel correlate =
+        builtinKernel("convolution/tensor.cl", "correlateAsMatrices", defines);
+    for (const Target<UMat>& target : job.targets) {
+        const auto bands =
+            target.filter->prepared(deviceKey('b', {}), [&] { return Bands(*target.filter); });
+        correlate.run(
+            gridOfTiles(job, tile.outputs(), 32 * tile.warps.area()), reads(job.source.image),
+            writes(target.dst), Layout(job.source, target.dst, kernel), reads(bands->halves),
+            reads(*deviceWeights(*target.filter, CV_32F)), bands->exponent, float(job.delta));
+    }
+}
+
+}  // namespace cv::cvx::convolution

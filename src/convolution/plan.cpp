@@ -1,0 +1,418 @@
+#include "convolution/plan.hpp"
+
+#include <limits>
+
+namespace cv::cvx::convolution {
+namespace {
+
+using runtime::DeviceTraits;
+
+constexpr double never = std::numeric_limits<double>::infinity();
+
+/// What work costs on a family of devices, in picoseconds of single precision on one member of it.
+/// Only the ratios matter.
+struct Costs {
+    double launch;          ///< Each kernel after the first.
+    double byte;            ///< Moving one through memory.
+    double registerTap;     ///< One multiplication of the direct algorithm, in registers...
+    double tiledTap;        ///< ...and in local memory.
+    double tiledElement;    ///< Bringing one through local memory.
+    double matrixTap;       ///< One multiplication in a tensor core.
+    double productElement;  ///< Preparing one element for one product of halves.
+    double fftPoint;        ///< One complex point in one pass.
+};
+
+/// What a family of devices runs best.
+struct Tuning {
+    Costs costs;
+    int run, lanes, stacks, vector;  ///< Of a LocalTile.
+    int fftGroup;                    ///< The least items of a group in the passes over rows.
+};
+
+// Measured on an NVIDIA H100, and on PoCL with two cores of AVX-512.
+constexpr Tuning gpuTuning{{2e6, 0.36, 0.047, 0.034, 2.5, 0.0041, 1.0, 5.8}, 16, 64, 4, 1, 128};
+constexpr Tuning cpuTuning{{2e7, 25, never, 8, 1100, never, never, 7500}, 8, 8, 8, 16, 64};
+
+const Tuning& tuningOf(const DeviceTraits& device) {
+    return device.isCpu ? cpuTuning : gpuTuning;
+}
+
+/// The CPU path's costs, in picoseconds of one core with AVX-512.
+struct HostCosts {
+    double element = 350, tap = 11.5, fftPoint = 1000, fftOutput = 400;
+    double cacheBytes = 1 << 20;
+};
+
+/// The first row that covers a problem gives its tile. Without one, it is not done in registers.
+struct RegisterShape {
+    int srcBytes, channels, taps;
+    RegisterTile tile;
+};
+const RegisterShape registerShapes[] = {
+    {1, 1, 25, {{4, 8}, {32, 4}, 4}},   {1, 1, 49, {{8, 4}, {32, 4}, 8}},
+    {1, 4, 16, {{8, 4}, {32, 4}, 8}},   {1, 4, 25, {{8, 6}, {32, 4}, 8}},
+    {1, 4, 49, {{16, 2}, {16, 8}, 16}}, {1, 4, 81, {{8, 2}, {32, 4}, 8}},
+    {2, 4, 81, {{4, 4}, {32, 4}, 4}},   {4, 4, 25, {{4, 2}, {32, 8}, 4}},
+    {4, 4, 121, {{4, 4}, {32, 4}, 4}},  {8, 4, 81, {{2, 4}, {32, 4}, 2}},
+};
+/// Every device takes 1024 bytes of arguments, of which the weights may have these.
+constexpr size_t maxWeightBytes = 768;
+
+/// In order of preference; the later ones fit small devices.
+const TensorTile tensorTiles[] = {{{1, 4}, 4}, {{2, 2}, 2}, {{2, 1}, 2}, {{1, 1}, 1}};
+
+constexpr int maxChunk = 16;
+/// Float sums of more chunks than this could leave the error bound.
+constexpr int maxChunksInBlock = 40;
+/// More would leave room for too few groups.
+constexpr size_t maxLocalBytes = size_t(48) << 10;
+constexpr int fftColumns = 16;
+constexpr int minFftLength = 32, maxFftLength = 4096;
+constexpr size_t maxFftScratchBytes = size_t(128) << 20;
+/// A direct sum over a kernel that no FFT tile holds, if longer than this, is left to the CPU path.
+constexpr double maxDirectCost = 2e12;
+
+size_t bytesOf(int depth) {
+    return CV_ELEM_SIZE1(depth);
+}
+
+double area(Size size) {
+    return double(size.width) * size.height;
+}
+
+double elements(const Problem& problem) {
+    return area(problem.output) * problem.channels;
+}
+
+/// What the work depth costs, relative to single precision.
+double precision(const Problem& problem) {
+    return problem.workDepth == CV_64F ? 2 : 1;
+}
+
+size_t localLimit(const DeviceTraits& device) {
+    return std::min(device.localMemory, maxLocalBytes);
+}
+
+/// The elements that tiles of `tile` outputs compute, with their overhang.
+double coveredElements(const Problem& problem, Size tile) {
+    return area(tile) * divUp(problem.output.width, tile.width) *
+           divUp(problem.output.height, tile.height) * problem.channels;
+}
+
+std::optional<RegisterTile> registerTile(const Problem& problem, const DeviceTraits& device) {
+    if (tuningOf(device).costs.registerTap == never ||
+        std::max(problem.kernel.width, problem.kernel.height) > maxChunk ||
+        problem.kernel.area() * bytesOf(problem.workDepth) > maxWeightBytes)
+        return {};
+    for (const RegisterShape& shape : registerShapes) {
+        if (size_t(shape.srcBytes) != bytesOf(problem.srcDepth) ||
+            problem.channels > shape.channels || problem.kernel.area() > shape.taps ||
+            size_t(shape.tile.group.width) > device.maxGroupSize)
+            continue;
+        RegisterTile tile = shape.tile;
+        // Narrow accesses are only quick if those of neighbouring items are close together.
+        const int storeLimit = std::min(problem.dstAlignment, int(16 / bytesOf(problem.dstDepth)));
+        if (std::min(problem.srcAlignment, storeLimit) < 4 || problem.workDepth == CV_64F)
+            tile.outputs = {std::min(tile.outputs.width, 4), 4};
+        tile.load = std::min({tile.load, problem.srcAlignment, tile.outputs.width});
+        tile.store = std::min(storeLimit, tile.outputs.width);
+        tile.group.height =
+            std::min(tile.group.height, int(device.maxGroupSize / tile.group.width));
+        // NVIDIA's GPUs multiply denormals at full speed.
+        tile.denormalBytes =
+            device.ptxArch > 0 && problem.srcDepth == CV_8U && problem.workDepth == CV_32F;
+        return tile;
+    }
+    return {};
+}
+
+LocalTile localTile(const Problem& problem, const DeviceTraits& device) {
+    const Tuning& tuning = tuningOf(device);
+    const bool transposed = tuning.vector == 1 && problem.kernel.width > 2 * problem.kernel.height;
+    const int along = transposed ? problem.kernel.width : problem.kernel.height;
+    const int across = transposed ? problem.kernel.height : problem.kernel.width;
+    const int chunks = divUp(along, maxChunk);
+    LocalTile tile{
+        transposed, tuning.run, tuning.lanes, tuning.stacks, tuning.vector, divUp(along, chunks),
+        0,          0};
+    if (along > 2 * across && tile.lanes > 32)
+        tile.lanes /= 2, tile.stacks *= 2;
+    while (size_t(tile.lanes) * tile.stacks > device.maxGroupSize)
+        (tile.stacks > 2 || tile.lanes == 1 ? tile.stacks : tile.lanes) /= 2;
+
+    // Blocks of equal size, cut where they overhang the outputs most, until the tile fits.
+    Size blocks(1, 1);
+    for (;;) {
+        tile.blockLines = divUp(across, blocks.width);
+        tile.blockChunks = divUp(chunks, blocks.height);
+        const int blockTaps = tile.blockChunks * tile.chunk;
+        const bool isShort = double(tile.blockLines) * tile.blockChunks <= maxChunksInBlock;
+        if (isShort && tile.localBytes(problem.workDepth) <= localLimit(device))
+            return tile;
+        const int lines = tile.lanes * tile.vector, run = tile.stacks * tile.run;
+        if (tile.blockChunks > 1 && (blockTaps > tile.blockLines) && (!isShort || blockTaps > run))
+            blocks.height += divUp(blocks.height, 8);
+        else if (!isShort || tile.blockLines > lines)
+            blocks.width += divUp(blocks.width, 8);
+        else if (tile.lanes * tile.stacks > 1)
+            (tile.lanes == 1 || (tile.stacks > 1 && run >= lines) ? tile.stacks : tile.lanes) /= 2;
+        else
+            return tile;
+    }
+}
+
+double directCost(const Problem& problem, const DeviceTraits& device) {
+    const Costs& costs = tuningOf(device).costs;
+    const double taps = area(problem.kernel);
+    const double memory =
+        elements(problem) * (bytesOf(problem.srcDepth) + bytesOf(problem.dstDepth)) * costs.byte;
+    // Loads, conversions and stores come to the work of about this many taps of an output, in
+    // registers, and of a chunk, in local memory.
+    constexpr double outputTaps = 10, chunkTaps = 3.5;
+    if (registerTile(problem, device))
+        return std::max(memory, elements(problem) * precision(problem) * (taps + outputTaps) *
+                                    costs.registerTap);
+    const LocalTile tile = localTile(problem, device);
+    return std::max(
+        memory, coveredElements(problem, tile.outputs()) * precision(problem) *
+                    (costs.tiledElement + taps * (1 + chunkTaps / tile.chunk) * costs.tiledTap));
+}
+
+double tensorCost(const Problem& problem, const DeviceTraits& device) {
+    const std::optional<TensorTile> tile =
+        device.ptxArch >= 80 ? tensorTile(problem, device) : std::nullopt;
+    if (!tile)
+        return never;
+    const Costs& costs = tuningOf(device).costs;
+    // The left and right halves of a block of outputs reach over different numbers of blocks.
+    const int band =
+        8 * (tensorReach(problem.kernel.width - 8) + tensorReach(problem.kernel.width));
+    const int products = bytesOf(problem.srcDepth) == 1 ? 2 : 3;
+    return coveredElements(problem, tile->outputs()) * products *
+           (costs.productElement + costs.matrixTap * band * problem.kernel.height);
+}
+
+/// The transforms that one group can hold, up to `wanted`.
+int fftLines(int length, int wanted, const Problem& problem, const DeviceTraits& device) {
+    const size_t lineBytes = (length + length / 16) * 2 * bytesOf(problem.workDepth) + 4;
+    int lines = wanted;
+    while (lines > 0 &&
+           (size_t(lines) * (length / 16) > std::min<size_t>(device.maxGroupSize, 256) ||
+            lines * lineBytes > localLimit(device)))
+        lines /= 2;
+    return lines;
+}
+
+/// A length of tiles in one direction, and how many of them cover the outputs.
+struct Tiling {
+    int length, tiles;
+};
+
+/// From the least length that holds `taps` to the least that holds all `outputs` too.
+std::vector<Tiling> tilings(int taps, int outputs, int longest) {
+    std::vector<Tiling> all;
+    for (int64 length = minFftLength; length <= longest && (all.empty() || all.back().tiles > 1);
+         length *= 2)
+        if (length >= taps)
+            all.push_back({int(length), divUp(outputs, int(length) - taps + 1)});
+    return all;
+}
+
+/// The tile with the largest equal batches that the scratch memory holds, if the device can run it.
+std::optional<FftTile> fftTileOf(Tiling across, int rows, const Problem& problem,
+                                 const DeviceTraits& device) {
+    const int cols = across.length, overlap = problem.kernel.height - 1, tileRows = rows - overlap;
+    const int rowsInGroup =
+        fftLines(cols, std::max(1, tuningOf(device).fftGroup * 16 / cols), problem, device);
+    const int columnsInGroup = fftLines(rows, fftColumns, problem, device);
+    const int rowLimit = int(std::min(maxFftScratchBytes, device.maxAllocation) /
+                             (2 * bytesOf(problem.workDepth) * cols));
+    if (rowsInGroup == 0 || columnsInGroup == 0 || rowLimit < rows)
+        return {};
+    const int rowsInBatch =
+        std::min(divUp(problem.output.height, 2), (rowLimit - overlap) / tileRows * tileRows);
+    const int strips = across.tiles * problem.channels;
+    const int batches = divUp(strips, rowLimit / (rowsInBatch + overlap));
+    return FftTile{{cols, rows}, rowsInGroup, columnsInGroup, divUp(strips, batches), rowsInBatch};
+}
+
+std::pair<std::optional<FftTile>, double> planFft(const Problem& problem,
+                                                  const DeviceTraits& device) {
+    const Costs& costs = tuningOf(device).costs;
+    const int half = divUp(problem.output.height, 2);
+    const std::vector<Tiling> downs = tilings(problem.kernel.height, half, maxFftLength);
+    std::optional<FftTile> best;
+    double least = never;
+    for (const Tiling across : tilings(problem.kernel.width, problem.output.width, maxFftLength))
+        for (const Tiling down : downs) {
+            // Long columns take another pass, and fewer of them share each access to memory.
+            const double columnCost = down.length <= 256 ? 1 : 0.9 + down.length / 512.0 * 0.8;
+            const double stripPoints =
+                half + problem.kernel.height +
+                problem.bankSize * (columnCost * down.tiles * down.length + half);
+            const double spectrumPoints = 0.5 * problem.bankSize * down.length;
+            const double points =
+                across.length * (stripPoints * across.tiles * problem.channels + spectrumPoints);
+            if (points < least)
+                if (const std::optional<FftTile> tile =
+                        fftTileOf(across, down.length, problem, device))
+                    best = tile, least = points;
+        }
+    return {best,
+            least * costs.fftPoint * precision(problem) + 2 * problem.bankSize * costs.launch};
+}
+
+std::pair<Size, double> planHostFft(const Problem& problem) {
+    const HostCosts costs;
+    constexpr int longest = 1 << 30;
+    const std::vector<Tiling> downs =
+        tilings(problem.kernel.height, problem.output.height, longest);
+    Size best;
+    double least = never;
+    for (const Tiling across : tilings(problem.kernel.width, problem.output.width, longest))
+        for (const Tiling down : downs) {
+            const double points = double(across.length) * down.length;
+            const double pairs = std::ceil(0.5 * across.tiles * down.tiles * problem.channels);
+            // A point costs more in a longer transform, and more again in a tile beyond the cache.
+            const double spill =
+                std::max(1.0, 4 * points * bytesOf(problem.workDepth) / costs.cacheBytes);
+            const double cost =
+                pairs * points * (0.5 + std::log2(points) / 32) * std::pow(spill, 0.2);
+            if (cost < least)
+                least = cost, best = {across.length, down.length};
+        }
+    return {best, least * (1 + problem.bankSize) * costs.fftPoint * precision(problem) +
+                      elements(problem) * problem.bankSize * costs.fftOutput};
+}
+
+/// The algorithm of the least of the costs offered to it.
+struct Cheapest {
+    ConvolveAlgorithm algorithm = CONVOLVE_DIRECT;
+    double cost = never;
+
+    void offer(ConvolveAlgorithm other, double otherCost) {
+        if (otherCost < cost)
+            algorithm = other, cost = otherCost;
+    }
+};
+
+}  // namespace
+
+Problem Problem::rowPass() const {
+    return {{output.width, output.height + kernel.height - 1},
+            {kernel.width, 1},
+            channels,
+            srcDepth,
+            workDepth,
+            workDepth,
+            1,
+            false,
+            srcAlignment,
+            4};
+}
+
+Problem Problem::columnPass() const {
+    return {output, {1, kernel.height}, channels, workDepth, dstDepth, workDepth, 1, false,
+            4,      dstAlignment};
+}
+
+Size LocalTile::outputs() const {
+    return transposed ? Size(stacks * run, lanes * vector) : Size(lanes * vector, stacks * run);
+}
+
+size_t LocalTile::localBytes(int workDepth) const {
+    // One more of each covers the odd pitch, and 8 bytes each the offsets of the lines.
+    const size_t across = lanes * vector + blockLines, along = stacks * run + blockChunks * chunk;
+    return across * along * bytesOf(workDepth) + 8 * (across + along);
+}
+
+size_t FftTile::scratchBytes(const Problem& problem) const {
+    return size_t(stripsInBatch) * (rowsInBatch + problem.kernel.height - 1) * length.width * 2 *
+           bytesOf(problem.workDepth);
+}
+
+const char* nameOf(ConvolveAlgorithm algorithm) {
+    static const char* const names[] = {"auto", "direct", "separable", "tensor", "fft"};
+    return names[algorithm];
+}
+
+DirectTile directTile(const Problem& problem, const DeviceTraits& device) {
+    if (const std::optional<RegisterTile> tile = registerTile(problem, device))
+        return *tile;
+    return localTile(problem, device);
+}
+
+std::optional<TensorTile> tensorTile(const Problem& problem, const DeviceTraits& device) {
+    if (problem.workDepth != CV_32F ||
+        std::max(problem.kernel.width, problem.kernel.height) > maxTensorKernel)
+        return {};
+    for (const TensorTile& tile : tensorTiles) {
+        const Size outputs = tile.outputs();
+        const size_t cols = outputs.width + 16 * (tensorReach(problem.kernel.width) - 1);
+        const size_t rows = outputs.height + problem.kernel.height - 1;
+        const size_t pixelBytes = rows * (cols + 8) * (bytesOf(problem.srcDepth) == 1 ? 2 : 4);
+        const size_t resultBytes = size_t(outputs.height) * (outputs.width + 8) * 4;
+        const size_t items = size_t(32) * tile.warps.area();
+        if (items <= device.maxGroupSize && 2 * items >= cols &&
+            std::max(pixelBytes, resultBytes) + 12 * rows + 4 * cols + 32 <= localLimit(device))
+            return tile;
+    }
+    return {};
+}
+
+std::optional<FftTile> fftTile(const Problem& problem, const DeviceTraits& device) {
+    return planFft(problem, device).first;
+}
+
+std::optional<ConvolveAlgorithm> planOnDevice(const Problem& problem, ConvolveAlgorithm forced,
+                                              const DeviceTraits& device) {
+    if ((forced == CONVOLVE_TENSOR && !tensorTile(problem, device)) ||
+        (forced == CONVOLVE_FFT && !fftTile(problem, device)))
+        return {};
+    if (forced != CONVOLVE_AUTO)
+        return forced;
+    // Planning would take a noticeable part of such a call.
+    if (problem.kernel.area() <= 49)
+        return CONVOLVE_DIRECT;
+
+    Cheapest cheapest;
+    cheapest.offer(CONVOLVE_DIRECT, problem.bankSize * directCost(problem, device));
+    cheapest.offer(CONVOLVE_TENSOR, problem.bankSize * tensorCost(problem, device));
+    if (problem.isSeparable)
+        cheapest.offer(CONVOLVE_SEPARABLE,
+                       problem.bankSize * (directCost(problem.rowPass(), device) +
+                                           directCost(problem.columnPass(), device) +
+                                           tuningOf(device).costs.launch));
+    const auto [tile, fftCost] = planFft(problem, device);
+    cheapest.offer(CONVOLVE_FFT, fftCost);
+    if (!tile && cheapest.cost > maxDirectCost && cheapest.cost > planHostFft(problem).second)
+        return {};
+    return cheapest.algorithm;
+}
+
+ConvolveAlgorithm planOnHost(const Problem& problem, ConvolveAlgorithm forced, int vectorBytes) {
+    if (forced != CONVOLVE_AUTO)
+        return forced == CONVOLVE_TENSOR ? CONVOLVE_DIRECT : forced;
+    const HostCosts costs;
+    // Narrower vectors slow the sums in proportion, and the transforms, which wait on memory, less.
+    const double narrowness = 64.0 / vectorBytes;
+    const auto sumCost = [&](const Problem& pass, double tapShare) {
+        return elements(pass) * problem.bankSize *
+               (costs.element +
+                area(pass.kernel) * costs.tap * tapShare * narrowness * precision(problem));
+    };
+    Cheapest cheapest;
+    cheapest.offer(CONVOLVE_DIRECT, sumCost(problem, 1));
+    if (problem.isSeparable)
+        cheapest.offer(CONVOLVE_SEPARABLE,
+                       sumCost(problem.rowPass(), 2) + sumCost(problem.columnPass(), 1));
+    if (area(problem.kernel) > 49)
+        cheapest.offer(CONVOLVE_FFT, planHostFft(problem).second * std::sqrt(narrowness));
+    return cheapest.algorithm;
+}
+
+Size hostFftLength(const Problem& problem) {
+    return planHostFft(problem).first;
+}
+
+}  // namespace cv::cvx::convolution

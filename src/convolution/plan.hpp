@@ -1,0 +1,84 @@
+// Chooses algorithms and tiles from shapes, types and device traits alone.
+#pragma once
+
+#include "runtime/device_traits.hpp"
+
+#include <opencv2/cvx/convolution.hpp>
+
+#include <optional>
+#include <variant>
+
+namespace cv::cvx::convolution {
+
+struct Problem {
+    Size output, kernel;
+    int channels = 1, srcDepth = CV_32F, dstDepth = CV_32F, workDepth = CV_32F;
+    int bankSize = 1;
+    bool isSeparable = false;
+    /// Powers of two that divide the source's step, and the destination's step and offset, in
+    /// elements.
+    int srcAlignment = 1, dstAlignment = 1;
+
+    /// The passes of the separable algorithm.
+    Problem rowPass() const;
+    Problem columnPass() const;
+};
+
+/// See kernels/convolution/window.cl.
+struct RegisterTile {
+    Size outputs, group;
+    int load, store = 1;
+    bool denormalBytes = false;
+};
+
+/// See kernels/convolution/tiled.cl.
+struct LocalTile {
+    bool transposed;
+    int run, lanes, stacks, vector, chunk, blockChunks, blockLines;
+
+    Size outputs() const;
+    size_t localBytes(int workDepth) const;
+};
+
+using DirectTile = std::variant<RegisterTile, LocalTile>;
+
+/// See kernels/convolution/tensor.cl.
+struct TensorTile {
+    Size warps;
+    int blocks;
+
+    Size outputs() const { return {16 * blocks * warps.width, 16 * warps.height}; }
+};
+
+/// See kernels/convolution/fft_rows.cl.
+struct FftTile {
+    Size length;
+    int rowsInGroup, columnsInGroup;
+    int stripsInBatch, rowsInBatch;  ///< The rows are those of one half, real or imaginary.
+
+    /// The memory between the first two passes, which is no less than that between the last two.
+    size_t scratchBytes(const Problem& problem) const;
+};
+
+constexpr int maxTensorKernel = 49;
+
+const char* nameOf(ConvolveAlgorithm algorithm);
+
+/// The 16 x 16 blocks of pixels under one of outputs, in the tensor algorithm.
+constexpr int tensorReach(int kernelCols) {
+    return (kernelCols + 30) / 16;
+}
+
+/// The cheapest algorithm on a device, or `forced`. None if the device cannot run that, or would
+/// take far longer than the CPU path.
+std::optional<ConvolveAlgorithm> planOnDevice(const Problem& problem, ConvolveAlgorithm forced,
+                                              const runtime::DeviceTraits& device);
+DirectTile directTile(const Problem& problem, const runtime::DeviceTraits& device);
+std::optional<TensorTile> tensorTile(const Problem& problem, const runtime::DeviceTraits& device);
+std::optional<FftTile> fftTile(const Problem& problem, const runtime::DeviceTraits& device);
+
+/// The cheapest algorithm on a CPU with vectors of `vectorBytes`, or the nearest to `forced`.
+ConvolveAlgorithm planOnHost(const Problem& problem, ConvolveAlgorithm forced, int vectorBytes);
+Size hostFftLength(const Problem& problem);
+
+}  // namespace cv::cvx::convolution

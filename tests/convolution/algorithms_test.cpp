@@ -1,0 +1,250 @@
+// Seeded properties of each algorithm, on both paths, against a plain sum.
+#include "convolution/trial.hpp"
+#include "runtime/device.hpp"
+
+#include <hwy/targets.h>
+
+namespace {
+
+using cvx::CONVOLVE_DIRECT;
+using cvx::CONVOLVE_FFT;
+using cvx::CONVOLVE_SEPARABLE;
+using cvx::CONVOLVE_TENSOR;
+using cvx::runtime::DeviceTraits;
+using cvx::runtime::TraitsOverride;
+
+Trial anyTrial(cv::RNG& random, int algorithm) {
+    const auto depth = [&] {
+        const int drawn = random.uniform(0, CV_64F + 1);
+        return algorithm == CONVOLVE_TENSOR && (drawn == CV_32S || drawn == CV_64F) ? CV_32F
+                                                                                    : drawn;
+    };
+    const auto size = [&](int most) {
+        const int width = random.uniform(1, random(4) ? most : 4);
+        return cv::Size(width, random.uniform(1, random(4) ? most : 4));
+    };
+    const int srcDepth = depth(), channels = random.uniform(1, 7);
+    const cv::Size image = size(80);
+    Trial trial(image, CV_MAKETYPE(srcDepth, channels), size(random(4) ? 10 : 40), algorithm,
+                random);
+    trial.options.ddepth = depth();
+    trial.vary(random);
+    return trial;
+}
+
+TEST(HostAlgorithms, MatchThePlainSumWithEveryInstructionSet) {
+    cv::RNG random = seeded();
+    for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+        SCOPED_TRACE(hwy::TargetName(target));
+        hwy::SetSupportedTargetsForTest(target);
+        for (int i = 0; i < 100; ++i)
+            EXPECT_TRUE(anyTrial(random, i % 5).passesOnHost());
+    }
+    hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(HostAlgorithms, JoinTilesAndThreads) {
+    cv::RNG random = seeded();
+    for (const int algorithm : {CONVOLVE_DIRECT, CONVOLVE_SEPARABLE, CONVOLVE_FFT})
+        for (const auto& [size, kernel] : {std::pair<cv::Size, cv::Size>{{701, 433}, {4, 7}},
+                                           {{2500, 9}, {2, 70}},
+                                           {{3, 900}, {3, 300}}}) {
+            Trial trial(size, CV_32FC3, kernel, algorithm, random);
+            trial.vary(random);
+            EXPECT_TRUE(trial.passesOnHost());
+        }
+}
+
+// Each trial compiles kernels of its own, so this is short; other seeds make a longer search.
+TEST(DeviceAlgorithms, MatchThePlainSumForAnyTypes) {
+    cv::RNG random = seeded();
+    for (int i = 0; i < 5; ++i)
+        EXPECT_TRUE(anyTrial(random, i).passesOnDevice());
+}
+
+enum class Hardware { own, gpu, smallGpu };
+
+/// What one set of compiled kernels serves.
+struct Variant {
+    const char* name;
+    Hardware hardware;
+    int algorithm, type, ddepth;
+    cv::Size image, kernel;
+    bool keepsAlignment = false;
+};
+
+void PrintTo(const Variant& variant, std::ostream* stream) {
+    *stream << variant.name;
+}
+
+TraitsOverride pretend(Hardware hardware) {
+    return TraitsOverride([hardware](DeviceTraits& traits) {
+        traits.isCpu &= hardware == Hardware::own;
+        if (hardware == Hardware::smallGpu) {
+            traits.maxGroupSize = 64;
+            traits.localMemory = 16 << 10;
+            traits.maxAllocation = 24 << 10;
+            traits.fp64 = false;
+            traits.ptxArch = 0;
+        }
+    });
+}
+
+class DeviceVariant : public testing::TestWithParam<Variant> {};
+
+TEST_P(DeviceVariant, MatchesThePlainSum) {
+    const Variant& variant = GetParam();
+    const TraitsOverride traits = pretend(variant.hardware);
+    cv::RNG random = seeded();
+    // An emulator is thousands of times slower.
+    const int trials = cvx::ocl::currentDevice().platform == "Oclgrind" ? 1 : 10;
+    for (int i = 0; i < trials; ++i) {
+        Trial trial(variant.image, variant.type, variant.kernel, variant.algorithm, random);
+        trial.options.ddepth = variant.ddepth;
+        trial.vary(random, variant.keepsAlignment);
+        if (i == 0 && trial.parent.depth() >= CV_32F)
+            trial.parent(trial.roi).reshape(1)({5, 2, 1, 1}) = NAN;
+        ASSERT_TRUE(trial.passesOnDevice());
+    }
+}
+
+const Variant variants[] = {
+    {"registersBytes", Hardware::gpu, CONVOLVE_DIRECT, CV_8UC3, CV_8U, {112, 45}, {3, 3}, true},
+    {"registersFloats",
+     Hardware::smallGpu,
+     CONVOLVE_DIRECT,
+     CV_32FC1,
+     CV_16S,
+     {160, 37},
+     {4, 5},
+     true},
+    {"registersUnaligned",
+     Hardware::gpu,
+     CONVOLVE_DIRECT,
+     CV_16UC1,
+     CV_32F,
+     {71, 30},
+     {9, 8},
+     true},
+    {"tilesOwn", Hardware::own, CONVOLVE_DIRECT, CV_32FC2, CV_32F, {150, 75}, {6, 19}},
+    {"tilesDoubles", Hardware::gpu, CONVOLVE_DIRECT, CV_32SC1, CV_64F, {75, 70}, {11, 12}},
+    {"tilesInBlocks", Hardware::smallGpu, CONVOLVE_DIRECT, CV_32FC1, CV_8S, {37, 20}, {45, 53}},
+    {"separable", Hardware::gpu, CONVOLVE_SEPARABLE, CV_32FC(5), CV_32F, {140, 41}, {35, 18}},
+    {"tensorFloats", Hardware::gpu, CONVOLVE_TENSOR, CV_32FC1, CV_32F, {90, 70}, {19, 5}},
+    {"tensorBytes", Hardware::smallGpu, CONVOLVE_TENSOR, CV_8UC2, CV_16U, {70, 21}, {8, 11}},
+    {"fftInBatches", Hardware::smallGpu, CONVOLVE_FFT, CV_32FC2, CV_32F, {100, 150}, {7, 10}, true},
+    {"fftLongRows", Hardware::gpu, CONVOLVE_FFT, CV_8UC1, CV_8U, {600, 8}, {300, 2}, true},
+    {"fftLongColumns", Hardware::gpu, CONVOLVE_FFT, CV_64FC1, CV_64F, {9, 300}, {3, 280}, true},
+};
+INSTANTIATE_TEST_SUITE_P(, DeviceVariant, testing::ValuesIn(variants),
+                         testing::PrintToStringParamName());
+
+/// Trials of one shape, which share their compiled kernels.
+class EachAlgorithm : public testing::TestWithParam<int> {
+protected:
+    Trial makeTrial() { return {{61, 47}, CV_32FC1, {13, 13}, GetParam(), random}; }
+
+    static void expectPasses(const Trial& trial) {
+        EXPECT_TRUE(trial.passesOnHost());
+        EXPECT_TRUE(trial.passesOnDevice());
+    }
+
+    cv::RNG random = seeded();
+};
+
+TEST_P(EachAlgorithm, KeepsSpecialPixelsToTheirWindows) {
+    for (const float special : {NAN, INFINITY, -INFINITY, 1e20F, -FLT_MAX / 4}) {
+        Trial trial = makeTrial();
+        trial.parent.at<float>(20, 30) = trial.parent.at<float>(46, 0) = special;
+        trial.parent({50, 3, 6, 4}) = -special;
+        expectPasses(trial);
+    }
+}
+
+TEST_P(EachAlgorithm, MeetsTheBoundAtAnyScale) {
+    for (const auto& [pixels, weights] :
+         {std::pair(1e-30, 1e10), {1e17, 1e-15}, {1e17, 1e12}, {0.0, 1.0}, {1.0, 0.0}}) {
+        Trial trial = makeTrial();
+        trial.parent *= pixels;
+        trial.kernel *= weights;
+        expectPasses(trial);
+    }
+}
+
+TEST_P(EachAlgorithm, MeetsTheBoundWhenRoundingErrorsLineUp) {
+    Trial trial = makeTrial();
+    trial.parent = 255.1;
+    trial.kernel = 1.0 / 169;
+    expectPasses(trial);
+    // Each product alone is too small to change the sum of those before it.
+    trial.parent = 1;
+    trial.kernel = 5e-8;
+    trial.kernel.row(12) = 1;
+    expectPasses(trial);
+}
+
+TEST_P(EachAlgorithm, RenormalisesAroundMissingPixels) {
+    Trial trial = makeTrial();
+    cv::Mat_<double> bell(13, 1);
+    for (int i = 0; i < bell.rows; ++i)
+        bell(i) = std::exp(-0.4 * (i - 5.5) * (i - 5.5));
+    trial.kernel = bell * bell.t();
+    trial.options.skipMissing = true;
+    // Inside the hole, outputs rest on the kernel's tails alone, and then on nothing.
+    trial.parent({20, 15, 20, 17}) = NAN;
+    trial.parent.at<float>(3, 3) = INFINITY;
+    for (const int border : {cv::BORDER_CONSTANT, cv::BORDER_WRAP}) {
+        trial.options.borderType = border;
+        expectPasses(trial);
+        trial.mask = randomImage(trial.roi.size(), CV_8U, random) > 100;
+    }
+}
+
+TEST_P(EachAlgorithm, AppliesABank) {
+    std::vector<Trial> trials(3, makeTrial());
+    trials[0].parent.at<float>(7, 9) = NAN;
+    std::vector<cv::Mat> kernels;
+    kernels.reserve(trials.size());
+    for (Trial& trial : trials)
+        kernels.push_back(trial.kernel = makeTrial().kernel);
+    const cvx::Convolver bank(kernels, trials[0].options);
+    std::vector<cv::Mat> onHost;
+    std::vector<cv::UMat> onDevice;
+    bank.applyBank(trials[0].parent, onHost);
+    bank.applyBank(support::upload(trials[0].parent), onDevice);
+    EXPECT_TRUE(support::ranOnTestDevice());
+    for (size_t i = 0; i < trials.size(); ++i) {
+        EXPECT_TRUE(trials[i].accepts(onHost.at(i)));
+        EXPECT_TRUE(trials[i].accepts(onDevice.at(i)));
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(, EachAlgorithm, testing::ValuesIn(allAlgorithms));
+
+TEST(DirectAlgorithm, MeetsTheBoundWithThousandsOfEqualTaps) {
+    cv::RNG random = seeded();
+    for (const cv::Size kernel : {cv::Size(31, 31), cv::Size(200, 127)}) {
+        Trial trial({9, 5}, CV_32FC1, kernel, CONVOLVE_DIRECT, random);
+        trial.parent = 255.1;
+        trial.kernel = 0.1;
+        EXPECT_TRUE(trial.passesOnHost());
+        EXPECT_TRUE(trial.passesOnDevice());
+    }
+}
+
+TEST(SmallDevice, LeavesWhatItCannotServeToTheCpuPath) {
+    const TraitsOverride traits = pretend(Hardware::smallGpu);
+    cv::RNG random = seeded();
+    for (const auto& [trial, reason] :
+         {std::pair(Trial({9, 9}, CV_64FC1, {3, 3}, CONVOLVE_DIRECT, random), "double precision"),
+          {Trial({9, 9}, CV_32FC1, {1500, 2}, CONVOLVE_FFT, random), "too small for the fft"}}) {
+        cv::UMat image = support::upload(trial.parent);
+        cvx::convolve(image, image, trial.kernel, trial.options);
+        EXPECT_FALSE(cvx::lastExecution().openCL);
+        EXPECT_THAT(cvx::lastExecution().reason,
+                    testing::HasSubstr(support::hasDevice() ? reason : "no OpenCL"));
+        EXPECT_TRUE(trial.accepts(image));
+    }
+}
+
+}  // namespace

@@ -1,0 +1,71 @@
+#include "convolution/plan.hpp"
+
+#include <gtest/gtest.h>
+
+namespace cv::cvx::convolution {
+namespace {
+
+runtime::DeviceTraits gpu(int ptxArch, size_t groupSize = 1024, size_t localMemory = 48 << 10) {
+    runtime::DeviceTraits traits;
+    traits.ptxArch = ptxArch;
+    traits.maxGroupSize = groupSize;
+    traits.localMemory = localMemory;
+    traits.maxAllocation = size_t(1) << 30;
+    return traits;
+}
+
+Problem ultraHd(int side, bool isSeparable = false) {
+    Problem problem{{3840, 2160}, {side, side}};
+    problem.isSeparable = isSeparable;
+    return problem;
+}
+
+TEST(Plan, ChoosesByCost) {
+    EXPECT_EQ(planOnDevice(ultraHd(3), CONVOLVE_AUTO, gpu(90)), CONVOLVE_DIRECT);
+    EXPECT_EQ(planOnDevice(ultraHd(15), CONVOLVE_AUTO, gpu(90)), CONVOLVE_TENSOR);
+    EXPECT_EQ(planOnDevice(ultraHd(13), CONVOLVE_AUTO, gpu(0)), CONVOLVE_DIRECT);
+    EXPECT_EQ(planOnDevice(ultraHd(31, true), CONVOLVE_AUTO, gpu(90)), CONVOLVE_SEPARABLE);
+    EXPECT_EQ(planOnDevice(ultraHd(63), CONVOLVE_AUTO, gpu(90)), CONVOLVE_FFT);
+    EXPECT_EQ(planOnHost(ultraHd(5), CONVOLVE_AUTO, 64), CONVOLVE_DIRECT);
+    EXPECT_EQ(planOnHost(ultraHd(21, true), CONVOLVE_AUTO, 64), CONVOLVE_SEPARABLE);
+    EXPECT_EQ(planOnHost(ultraHd(31), CONVOLVE_AUTO, 64), CONVOLVE_FFT);
+}
+
+TEST(Plan, LeavesAKernelThatNoTileHoldsToTheCpuPath) {
+    EXPECT_FALSE(planOnDevice(ultraHd(5000), CONVOLVE_AUTO, gpu(90)));
+}
+
+TEST(Plan, KeepsScratchMemoryUnderTwiceALargeImage) {
+    const Problem problem{{10000, 10000}, {111, 111}};
+    // There are two buffers.
+    EXPECT_LT(2 * fftTile(problem, gpu(90))->scratchBytes(problem), size_t(10000) * 10000 * 4);
+}
+
+TEST(Plan, FitsTilesToSmallDevices) {
+    RNG random(1);
+    const auto anyLength = [&] { return random.uniform(1, 2 << random.uniform(0, 12)); };
+    for (int i = 0; i < 2000; ++i) {
+        runtime::DeviceTraits device = gpu(0, 64, 16 << 10);
+        device.isCpu = random(2);
+        Problem problem{
+            {anyLength(), anyLength()}, {anyLength(), anyLength()}, random.uniform(1, 7)};
+        problem.workDepth = random(2) ? CV_32F : CV_64F;
+        const DirectTile direct = directTile(problem, device);
+        if (const auto* tile = std::get_if<LocalTile>(&direct)) {
+            ASSERT_LE(tile->localBytes(problem.workDepth), device.localMemory);
+            ASSERT_LE(tile->lanes * tile->stacks, 64);
+        } else {
+            ASSERT_LE(std::get<RegisterTile>(direct).group.area(), 64);
+        }
+        if (const std::optional<FftTile> tile = fftTile(problem, device)) {
+            ASSERT_GE(tile->length.width, problem.kernel.width);
+            ASSERT_GE(tile->length.height, problem.kernel.height);
+            ASSERT_LE(tile->length.width / 16 * tile->rowsInGroup, 64);
+            ASSERT_LE(tile->length.height / 16 * tile->columnsInGroup, 64);
+            ASSERT_GT(std::min(tile->rowsInBatch, tile->stripsInBatch), 0);
+        }
+    }
+}
+
+}  // namespace
+}  // namespace cv::cvx::convolution
