@@ -19,6 +19,11 @@ public:
     Defines& set(const char* name, Integer value) {
         return set(name, std::to_string(static_cast<long long>(value)));
     }
+    /// Adds a build option that is not a -D.
+    Defines& add(const std::string& option) {
+        text_.append(" ").append(option);
+        return *this;
+    }
     const std::string& text() const { return text_; }
 
 private:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <tuple>
 
 namespace cv::cvx::runtime {
 
@@ -15,6 +16,12 @@ struct DeviceTraits {
     size_t localMemory = 0;
     size_t constantMemory = 0;
     size_t maxAllocation = 0;
+
+    /// For comparisons, so that a plan can be kept while nothing changes.
+    auto tied() const {
+        return std::tie(isCpu, fp64, computeUnits, ptxArch, maxGroupSize, localMemory,
+                        constantMemory, maxAllocation);
+    }
 };
 
 }  // namespace cv::cvx::runtime

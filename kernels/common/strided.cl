@@ -1,0 +1,29 @@
+// Addressing samples in any layout, and the macros of the kernels that do.
+#ifndef CVX_COMMON_STRIDED
+#define CVX_COMMON_STRIDED
+
+#include "common/fp64.cl"
+
+// Build options are tested in ordinary conditions, and some drivers print every warning.
+#pragma clang diagnostic ignored "-Wconstant-logical-operand"
+
+#define JOIN_(a, b) a##b
+#define JOIN(a, b) JOIN_(a, b)
+#define UNROLL _Pragma("unroll")
+#define INLINE static inline __attribute__((always_inline))
+
+/// Byte strides of an array. Mirrors View in layout.hpp.
+typedef struct {
+    long offset, setStep, rowStep, sampleStep, variableStep;
+} View;
+
+/// WRAPPED samples are the pixels of an image with gaps between its rows.
+INLINE long sampleOffset(uint sample, uint perRow, long rowStep, long sampleStep) {
+#if WRAPPED
+    return sample / perRow * rowStep + sample % perRow * sampleStep;
+#else
+    return sample * sampleStep;
+#endif
+}
+
+#endif

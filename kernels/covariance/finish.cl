@@ -1,0 +1,122 @@
+// Sums the slots and writes the results. A group serves PATCH x PATCH entries and their mirror
+// image, with as many work items for each entry as it has to spare.
+#include "covariance/result.cl"
+#include "covariance/schedule.cl"
+
+#define PATCH_AREA (PATCH * PATCH)
+#define ENTRY_PARTS (HELPER_GROUP / PATCH_AREA)
+#define COLUMN_PARTS (HELPER_GROUP / (2 * PATCH))
+
+/// A total of products, put together from those of the bytes if a variable has two.
+INLINE total productAt(global const partial* entry) {
+#if PARTS == 2
+    return entry[0] + (((total)entry[1] + entry[TILE]) << 8) + ((total)entry[TILE + 1] << 16);
+#else
+    return entry[0];
+#endif
+}
+
+INLINE total sumAt(global const Tally* tally) {
+#if PARTS == 2
+    return tally[0].sum + (tally[1].sum << 8);
+#else
+    return tally->sum;
+#endif
+}
+
+INLINE total keepIf(total value, bool keep) {
+    return asTotal(as_uint2(value) & (keep ? ~0u : 0));
+}
+
+/// This item's part of the sum of products and of the sum of a column. The two are read together,
+/// in batches, because nearly all of this kernel's time is spent waiting for loads.
+INLINE void gather(global const partial* products, uint productCount, global const Tally* tallies,
+                   uint tallyCount, total* product, total* sum) {
+    *product = *sum = 0;
+    uint p = get_local_id(0) / PATCH_AREA, t = get_local_id(0) / (2 * PATCH);
+    while (p < productCount || t < tallyCount) {
+        // Loads past the end are repeated and masked, not skipped: NVIDIA's assembler (driver 580)
+        // can read a 64-bit register too early when a skipped instruction follows its clearing.
+        UNROLL for (int k = 0; k < BATCH; ++k, p += ENTRY_PARTS, t += COLUMN_PARTS) {
+            const total term = productAt(products + (size_t)min(p, productCount - 1) * TILE_AREA);
+            const total part = sumAt(tallies + (size_t)min(t, tallyCount - 1) * TALLIES_PER_SLOT);
+            *product = addTotals(*product, keepIf(term, p < productCount));
+            *sum = addTotals(*sum, keepIf(part, t < tallyCount));
+        }
+    }
+}
+
+/// The sum of every `stride`-th of the first `end` parts, from `first` on.
+INLINE total sumParts(local const total* parts, int first, int stride, int end) {
+    total sum = parts[first];
+    UNROLL for (int k = stride; k < end; k += stride) sum = addTotals(sum, parts[first + k]);
+    return sum;
+}
+
+// Parts are summed in two rounds of at most 16.
+#define MIDWAY(width) ((width) > HELPER_GROUP / 16 ? (width) : HELPER_GROUP / 16)
+
+kernel __attribute__((reqd_work_group_size(HELPER_GROUP, 1, 1))) void
+finish(KERNEL_JOB_PARAMETERS, RESULT_PARAMETERS, global const Centre* centres,
+       global const partial* products, global const Tally* tallies, uint count, uint patches) {
+    local total productParts[HELPER_GROUP], sumsOfColumns[HELPER_GROUP];
+    local Column columns[2 * PATCH];
+    local RESULT results[PATCH][PATCH + 1];
+    const uint item = get_local_id(0), set = get_group_id(0) / patches;
+    const uint patch = get_group_id(0) % patches, patchRows = (job.variablesX + PATCH - 1) / PATCH;
+    const uint2 corner =
+        PATCH * (CROSS ? (uint2)(patch % patchRows, patch / patchRows) : trianglePosition(patch));
+
+    const uint row = item / PATCH % PATCH, column = item % PATCH;
+    const uint i = corner.x + row, j = corner.y + column;
+    const bool hasEntry = i < job.variablesX && j < job.variablesY && (CROSS || i <= j);
+    const bool second = item / PATCH % 2;
+    const uint variable = (second ? corner.y : corner.x) + column;
+    const Samples samples = samplesOf(JOB_ARGUMENTS, set, second);
+    const bool hasVariable = variable < samples.variables;
+
+    const Slots slots =
+        slotsOf(job, set, tileIndex(job, corner.x * PARTS / TILE, corner.y * PARTS / TILE));
+    const Slots own = tallySlots(job, set, second, (second ? corner.y : corner.x) * PARTS);
+    const Centre centre =
+        centreOf(job, samples, centres, set, second, min(variable, samples.variables - 1));
+    total product, sum;
+    // Items without an entry or a variable read the patch's first.
+    const uint2 entry = (hasEntry ? (uint2)(i, j) : corner) * PARTS % TILE;
+    gather(products + slots.first * SLICES * TILE_AREA + entry.x * TILE + entry.y,
+           slots.count * SLICES,
+           tallies + tallyIndex(own, second, min(variable, samples.variables - 1) * PARTS),
+           own.count, &product, &sum);
+    productParts[item] = product;
+    sumsOfColumns[item] = sum;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item < MIDWAY(PATCH_AREA))
+        productParts[item] = sumParts(productParts, item, MIDWAY(PATCH_AREA), HELPER_GROUP);
+    if (item < MIDWAY(2 * PATCH))
+        sumsOfColumns[item] = sumParts(sumsOfColumns, item, MIDWAY(2 * PATCH), HELPER_GROUP);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    count = MASKED ? count : samples.count;
+    const real weight = WEIGHTED ? weightSum : count;
+    const real factor = 1 / (RECTS ? count - targets.ddof : divisor);
+    const bool writesMean =
+        CROSS ? (second ? corner.x : corner.y) == 0 : !second && corner.x == corner.y;
+    if (item < 2 * PATCH && hasVariable)
+        columns[item] = columnOf(
+            RESULT_ARGUMENTS, sumParts(sumsOfColumns, item, 2 * PATCH, MIDWAY(2 * PATCH)), centre,
+            weight, count, job.firstSet + set, CROSS && second, variable, writesMean);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item < PATCH_AREA && hasEntry) {
+        const Column a = columns[row], b = columns[PATCH + column];
+        const RESULT value =
+            covarianceOf(sumParts(productParts, item, PATCH_AREA, MIDWAY(PATCH_AREA)), a, b, count,
+                         factor) +
+            weight * factor * a.away * b.away;
+        RESULT_AT(covar, targets.covar, job.firstSet + set, i, j) = results[row][column] = value;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const uint mirrorRow = corner.y + row, mirrorColumn = corner.x + column;
+    if (!CROSS && item < PATCH_AREA && mirrorColumn < mirrorRow && mirrorRow < job.variablesX)
+        RESULT_AT(covar, targets.covar, job.firstSet + set, mirrorRow, mirrorColumn) =
+            results[column][row];
+}

@@ -1,0 +1,99 @@
+// Finding a sample, its weight and its centre, in any layout.
+#ifndef CVX_COVARIANCE_SAMPLES
+#define CVX_COVARIANCE_SAMPLES
+
+#include "covariance/numbers.cl"
+
+/// Mirrors Job in opencl.cpp. Operand 1 differs from operand 0 only in a cross-covariance.
+typedef struct {
+    View x, y, mask, frequencies, reliabilities;
+    uint count, perRow, variablesX, variablesY, firstSet;
+    uint tileRows, headTiles, headSplits, tailSplits, slots;
+} Job;
+
+#define JOB_PARAMETERS_(pointer)                                                                   \
+    const Job job, global const uchar pointer x, global const uchar pointer y,                     \
+        global const uchar pointer mask, global const uchar pointer frequencies,                   \
+        global const uchar pointer reliabilities, global const int4 pointer rects
+#define JOB_PARAMETERS JOB_PARAMETERS_(*)
+#define KERNEL_JOB_PARAMETERS JOB_PARAMETERS_(*restrict)
+#define JOB_ARGUMENTS job, x, y, mask, frequencies, reliabilities, rects
+
+/// One operand of one set.
+typedef struct {
+    global const uchar* data;
+    long rowStep, sampleStep, variableStep;
+    uint count, perRow, variables;
+} Samples;
+
+INLINE Samples samplesOf(JOB_PARAMETERS, uint set, bool second) {
+    const View view = CROSS && second ? job.y : job.x;
+    Samples samples = {(CROSS && second ? y : x) + view.offset +
+                           (job.firstSet + set) * view.setStep,
+                       view.rowStep,
+                       view.sampleStep,
+                       view.variableStep,
+                       job.count,
+                       job.perRow,
+                       CROSS && second ? job.variablesY : job.variablesX};
+#if RECTS
+    const int4 rect = rects[job.firstSet + set];
+    samples.data += rect.y * view.rowStep + rect.x * view.sampleStep;
+    samples.perRow = rect.z;
+    samples.count = rect.z * rect.w;
+#endif
+    return samples;
+}
+
+INLINE global const uchar* sampleAt(Samples samples, uint sample) {
+    return samples.data + sampleOffset(sample, samples.perRow, samples.rowStep, samples.sampleStep);
+}
+
+INLINE T valueAt(Samples samples, uint sample, uint variable) {
+    return *(global const T*)(sampleAt(samples, sample) + variable * samples.variableStep);
+}
+
+#define ENTRY_OF(type, array, sample)                                                              \
+    (*(global const type*)(array + job.array.offset +                                              \
+                           sampleOffset(sample, job.perRow, job.array.rowStep,                     \
+                                        job.array.sampleStep)))
+
+#if defined(FREQUENCY_T) || defined(RELIABILITY_T)
+#define WEIGHTED 1
+#else
+#define WEIGHTED 0
+#endif
+#ifdef FREQUENCY_T
+#define frequencyAt(sample) ((lane)ENTRY_OF(FREQUENCY_T, frequencies, sample))
+#else
+#define frequencyAt(sample) ((lane)1)
+#endif
+#ifdef RELIABILITY_T
+#define reliabilityAt(sample) ((lane)ENTRY_OF(RELIABILITY_T, reliabilities, sample))
+#else
+#define reliabilityAt(sample) ((lane)1)
+#endif
+#define isIncluded(sample) (!MASKED || ENTRY_OF(uchar, mask, sample) != 0)
+#define weightAt(sample) (isIncluded(sample) ? frequencyAt(sample) * reliabilityAt(sample) : 0)
+
+/// The position of a variable's Centre.
+INLINE size_t centreIndex(const Job job, uint set, bool second, uint variable) {
+    return (size_t)set * (job.variablesX + (CROSS ? job.variablesY : 0)) +
+           (CROSS && second ? job.variablesX : 0) + variable;
+}
+
+INLINE Centre firstCentre(Samples samples, uint variable) {
+    const Centre centre = {EXACT ? T_MIN : (pivot_t)valueAt(samples, 0, variable), 1};
+    return centre;
+}
+
+INLINE Centre centreOf(const Job job, Samples samples, global const Centre* centres, uint set,
+                       bool second, uint variable) {
+#if CENTRE == CENTRE_CHECKED
+    return centres[centreIndex(job, set, second, variable)];
+#else
+    return firstCentre(samples, variable);
+#endif
+}
+
+#endif

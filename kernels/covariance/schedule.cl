@@ -1,0 +1,81 @@
+// Which work group multiplies which tile over which samples. Mirrors Schedule in plan.hpp.
+//
+// The product matrix is cut into TILE x TILE tiles, of which a covariance needs only the upper
+// triangle. Each tile's samples are split among groups. Every group writes to a slot of its own,
+// and slots are summed in a fixed order, so results do not change from run to run.
+#ifndef CVX_COVARIANCE_SCHEDULE
+#define CVX_COVARIANCE_SCHEDULE
+
+#include "covariance/samples.cl"
+
+#define TILE_AREA (TILE * TILE)
+#define TALLIES_PER_SLOT (PANELS * TILE)
+
+/// Tiles are numbered column by column.
+INLINE uint tileIndex(const Job job, uint row, uint column) {
+    return (CROSS ? column * job.tileRows : column * (column + 1) / 2) + row;
+}
+
+/// The (row, column) of entry `index` of an upper triangle.
+INLINE uint2 trianglePosition(uint index) {
+    uint column = (uint)((sqrt(8.0f * index + 1) - 1) / 2);
+    column -= (ulong)column * (column + 1) / 2 > index;
+    column += (ulong)(column + 1) * (column + 2) / 2 <= index;
+    return (uint2)(index - (uint)((ulong)column * (column + 1) / 2), column);
+}
+
+typedef struct {
+    size_t first;
+    uint count;
+} Slots;
+
+INLINE Slots slotsOf(const Job job, uint set, uint tile) {
+    const uint head = min(tile, job.headTiles);
+    const Slots slots = {(size_t)set * job.slots + head * job.headSplits +
+                             (tile - head) * job.tailSplits,
+                         tile < job.headTiles ? job.headSplits : job.tailSplits};
+    return slots;
+}
+
+typedef struct {
+    uint set, row, column, split, splits;
+} Task;
+
+INLINE Task taskOf(const Job job, uint group) {
+    const uint slot = group % job.slots, headSlots = job.headTiles * job.headSplits;
+    const bool inHead = PANELS == 1 || slot < headSlots;
+    const uint splits = inHead ? job.headSplits : job.tailSplits;
+    const uint place = inHead ? slot : slot - headSlots;
+    const uint tile = (inHead ? 0 : job.headTiles) + place / splits;
+    const uint2 at = PANELS == 1 ? (uint2)(0)
+                     : CROSS     ? (uint2)(tile % job.tileRows, tile / job.tileRows)
+                                 : trianglePosition(tile);
+    const Task task = {group / job.slots, at.x, at.y, PANELS == 1 ? slot : place % splits, splits};
+    return task;
+}
+
+/// The task's share of `count` things, as (first, end).
+INLINE uint2 shareOf(Task task, uint count) {
+    const uint each = count / task.splits, extra = count % task.splits;
+    const uint first = each * task.split + min(task.split, extra);
+    return (uint2)(first, first + each + (task.split < extra));
+}
+
+/// Each column is tallied by just one of the tiles that read it.
+INLINE bool talliesPanel(Task task, bool second) {
+    return CROSS ? (second ? task.row : task.column) == 0 : !second && task.row == task.column;
+}
+
+/// The slots that hold the tallies of a column.
+INLINE Slots tallySlots(const Job job, uint set, bool second, uint column) {
+    const uint block = column / TILE;
+    return slotsOf(job, set,
+                   tileIndex(job, CROSS && second ? 0 : block, CROSS && !second ? 0 : block));
+}
+
+/// Where a column's tally is in the first of those slots.
+INLINE size_t tallyIndex(Slots slots, bool second, uint column) {
+    return slots.first * TALLIES_PER_SLOT + (CROSS && second ? TILE : 0) + column % TILE;
+}
+
+#endif

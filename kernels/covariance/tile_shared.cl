@@ -1,0 +1,88 @@
+// The tile kernel for sets whose samples are shared among work groups.
+#include "covariance/tile.cl"
+
+/// Adds the accumulators to the totals of the warp's block.
+INLINE void flush(Multiplier* multiplier, global partial* block, bool isFirst) {
+    FOR_EACH_ACCUMULATOR(i, j) {
+        global uint4* target =
+            (global uint4*)(block + accumulatorRow(i) * TILE + accumulatorColumn(j));
+        total terms[4];
+        takeTerms(multiplier, i, j, terms);
+#if SHORT_PARTIALS
+        *target = convert_uint4(vload4(0, terms));
+#else
+        UNROLL for (int w = 0; w < 2; ++w) {
+            total first = terms[2 * w], second = terms[2 * w + 1];
+            if (!FLUSHES_ONCE) {
+                const uint4 earlier = isFirst ? (uint4)0 : target[w];
+                first = addTotals(first, asTotal(earlier.lo));
+                second = addTotals(second, asTotal(earlier.hi));
+            }
+            target[w] = (uint4)(as_uint2(first), as_uint2(second));
+        }
+#endif
+    }
+}
+
+INLINE void runTask(JOB_PARAMETERS, Task task, global const Centre* centres,
+                    global partial* products, local cell* stages, bool loads, bool multiplies) {
+    const bool second = loadsSecondPanel();
+    Loader loader;
+    startLoader(&loader, samplesOf(JOB_ARGUMENTS, task.set, second), task, second);
+#if STEP != STEP_BYTES
+    UNROLL for (int v = 0; v < RUN; ++v) {
+        loader.run.centres[v] =
+            centreOf(job, loader.samples, centres, task.set, second, variableInRun(&loader, v, 1));
+    }
+#endif
+    Multiplier multiplier;
+    startMultiplier(&multiplier, job, task);
+    multiplies &= multiplier.isNeeded;
+
+    int stage = -2;
+    do {
+        const bool isFirstFlush = stage < 0;
+        const int flushStage =
+            FLUSHES_ONCE ? loader.stages : min(max(stage, 0) + FLUSH_STAGES, loader.stages);
+        for (; stage < flushStage; ++stage) {
+            if (loads)
+                loadAhead(JOB_ARGUMENTS, &loader, stages, stage);
+            if (multiplies && stage >= 0)
+                multiplyStage(&multiplier, stages, stage, SLICE_ROWS);
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        if (multiplies)
+            flush(&multiplier,
+                  products + (get_group_id(0) * SLICES + multiplier.slice) * TILE_AREA +
+                      multiplier.origin.x * TILE + multiplier.origin.y,
+                  isFirstFlush);
+    } while (!FLUSHES_ONCE && stage < loader.stages);
+    if (loads)
+        shareTallies(&loader, (local Tally*)stages);
+}
+
+TILE_KERNEL void accumulate(KERNEL_JOB_PARAMETERS, global const Centre* centres,
+                            global const int* passes, int pass, global partial* products,
+                            global Tally* tallies) {
+    local cell stages[LOCAL_CELLS];
+    const Task task = taskOf(job, get_group_id(0));
+    if (pass > 0 && passes[task.set] <= pass)
+        return;
+
+    const bool isLoader = !LOADER_WARPS || get_local_id(0) >= MULTIPLIERS;
+#if PTX && LOADER_WARPS
+    // Each role gets a loop, and so registers, of its own. NVIDIA's barriers count warps, and do
+    // not mind where in the code they wait.
+    if (isLoader)
+        runTask(JOB_ARGUMENTS, task, centres, products, stages, true, false);
+    else
+        runTask(JOB_ARGUMENTS, task, centres, products, stages, false, true);
+#else
+    runTask(JOB_ARGUMENTS, task, centres, products, stages, isLoader, !LOADER_WARPS || !isLoader);
+#endif
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int column = get_local_id(0); column < TALLIES_PER_SLOT; column += GROUP)
+        if (talliesPanel(task, column >= TILE))
+            tallies[get_group_id(0) * TALLIES_PER_SLOT + column] =
+                columnTally((local Tally*)stages, column);
+}

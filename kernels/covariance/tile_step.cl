@@ -1,0 +1,273 @@
+// The matrix step: 32 work items, a warp, multiply two strips of local memory into a
+// WARP_ROWS x WARP_COLUMNS block of accumulators. Each kind has a tensor-core form in PTX, and a
+// twin in plain OpenCL C with the same layout.
+//
+// Local memory holds rows of 16-byte cells. A cell has two neighbouring variables a and b, and as
+// many samples as fit:
+//   STEP_DOUBLE  (a, b)                      1 sample
+//   STEP_FLOAT   (a0, b0, a1, b1)            2 samples
+//   STEP_HALVES  (a01, b01, a23, b23)        4 samples; one cell of high parts, one of low parts
+//   STEP_BYTES   (a0123, b0123, a4567, ...)  8 samples
+// A step takes four rows. Of each 16 x 16 block, work item (g, t) of the warp accumulates rows 2g
+// and 2g + 1, columns 4t to 4t + 3.
+#ifndef CVX_COVARIANCE_TILE_STEP
+#define CVX_COVARIANCE_TILE_STEP
+
+#include "covariance/bytes.cl"
+
+#define STEP_DOUBLE 0
+#define STEP_FLOAT 1
+#define STEP_HALVES 2
+#define STEP_BYTES 3
+
+#define BLOCK_ROWS (WARP_ROWS / 16)
+#define BLOCK_COLUMNS (WARP_COLUMNS / 16)
+#define PLANES (STEP == STEP_HALVES ? 2 : 1)
+#define CELL_SAMPLES (1 << STEP)
+
+#if STEP == STEP_DOUBLE
+typedef double2 cell;
+typedef double4 accumulator;
+#elif STEP == STEP_FLOAT
+typedef float4 cell;
+typedef float4 accumulator;
+#elif STEP == STEP_HALVES
+typedef uint4 cell;
+typedef float4 accumulator;
+#else
+typedef uint4 cell;
+typedef uint4 accumulator;
+#endif
+
+// Tensor cores want a column operand's two words in neighbouring registers, so a panel that holds
+// only columns keeps the middle words of its cells swapped.
+#if PANELS == 2 && STEP >= STEP_HALVES
+#define asColumns(value) (value).xzyw
+#else
+#define asColumns(value) (value)
+#endif
+
+// NVIDIA's compiler ignores a limit on registers if it knows the group's size.
+#if PTX
+#define TILE_KERNEL kernel
+#else
+#define TILE_KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+#endif
+
+/// Where a pair lies among the eight cells of a block of 16 variables. Tensor cores read four rows
+/// at once, and the shuffle keeps them, and the writers, off each other's banks.
+INLINE int placeInBlock(int row, int block, int pair) {
+    const int ofRow = (row & 3) << 1 | ((BY_COLUMNS ? row ^ row >> 2 : row) & 1);
+    return SHUFFLED ? pair ^ ofRow ^ (block & (RUN / 2 - 1)) : pair;
+}
+
+/// The offset in bytes of a cell that differs among work items. Hiding how it came about keeps the
+/// compiler from mixing in the constants that follow, which can then be immediate offsets.
+INLINE int cellOffset(int index) {
+    int offset = index * (int)sizeof(cell);
+#if PTX
+    __asm__("" : "+r"(offset));
+#endif
+    return offset;
+}
+#define CELLS_FROM(cells, index) ((local cell*)((local char*)(cells) + cellOffset(index)))
+
+#if STEP == STEP_HALVES
+INLINE uint packHalves(float first, float second) {
+    uint packed;
+#if PTX
+    __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(packed) : "f"(second), "f"(first));
+#else
+    vstore_half2((float2)(first, second), 0, (private half*)&packed);
+#endif
+    return packed;
+}
+
+INLINE float2 unpackHalves(uint packed) {
+#if PTX
+    float first, second;
+    __asm__("{.reg .f16 a, b; mov.b32 {a, b}, %2; cvt.f32.f16 %0, a; cvt.f32.f16 %1, b;}"
+            : "=f"(first), "=f"(second)
+            : "r"(packed));
+    return (float2)(first, second);
+#else
+    return vload_half2(0, (private const half*)&packed);
+#endif
+}
+#endif
+
+#if STEP != STEP_BYTES
+/// The cells, one for each plane, of the samples of variables a and b.
+INLINE void packCell(const lane* a, const lane* b, cell* planes) {
+#if STEP == STEP_DOUBLE
+    planes[0] = (cell)(a[0], b[0]);
+#elif STEP == STEP_FLOAT
+    planes[0] = (cell)(a[0], b[0], a[1], b[1]);
+#else
+    uint high[4], low[4];
+    UNROLL for (int word = 0; word < 4; ++word) {
+        const lane* values = (word & 1 ? b : a) + (word & 2);
+        high[word] = packHalves(values[0], values[1]);
+        const float2 rounded = unpackHalves(high[word]);
+        low[word] = packHalves(values[0] - rounded.x, values[1] - rounded.y);
+    }
+    planes[0] = vload4(0, high);
+    planes[1] = vload4(0, low);
+#endif
+}
+#endif
+
+#if PTX && STEP != STEP_FLOAT
+// One instruction takes the even columns of a block, and another the odd ones.
+#if STEP == STEP_DOUBLE
+#define ACCUMULATOR_KIND "+d"
+typedef double scalar;
+#elif STEP == STEP_HALVES
+#define ACCUMULATOR_KIND "+f"
+#define MMA "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"
+typedef float scalar;
+#else
+#define ACCUMULATOR_KIND "+r"
+#define MMA "mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32"
+typedef uint scalar;
+#endif
+
+INLINE void multiplyBlock(accumulator* upper, accumulator* lower, cell a, cell b) {
+    scalar c[2][4] = {{upper->x, upper->z, lower->x, lower->z},
+                      {upper->y, upper->w, lower->y, lower->w}};
+    UNROLL for (int odd = 0; odd < 2; ++odd) {
+#define ACCUMULATORS                                                                               \
+    ACCUMULATOR_KIND(c[odd][0]), ACCUMULATOR_KIND(c[odd][1]), ACCUMULATOR_KIND(c[odd][2]),         \
+        ACCUMULATOR_KIND(c[odd][3])
+#if STEP != STEP_DOUBLE
+        __asm__ volatile(MMA " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                         : ACCUMULATORS
+                         : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(odd ? b.y : b.x),
+                           "r"(odd ? b.w : b.z));
+#else
+        __asm__ volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"
+                         " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+                         : ACCUMULATORS
+                         : "d"(a.x), "d"(a.y), "d"(odd ? b.y : b.x));
+#endif
+    }
+    *upper = (accumulator)(c[0][0], c[1][0], c[0][1], c[1][1]);
+    *lower = (accumulator)(c[0][2], c[1][2], c[0][3], c[1][3]);
+}
+#define ON_TENSOR_CORES 1
+
+#else
+/// Adds one row of cells: `a` has this item's two rows, `b` and `c` its four columns.
+INLINE void multiplyCells(accumulator* upper, accumulator* lower, cell a, cell b, cell c) {
+#if STEP == STEP_DOUBLE
+    *upper += a.x * (double4)(b, c);
+    *lower += a.y * (double4)(b, c);
+#else
+    UNROLL for (int second = 0; second < 2; ++second) {
+        const cell columns = second ? (cell)(b.hi, c.hi) : (cell)(b.lo, c.lo);
+        UNROLL for (int row = 0; row < 2; ++row) {
+            accumulator* sum = row ? lower : upper;
+#if STEP == STEP_FLOAT
+            *sum += (second ? (row ? a.w : a.z) : (row ? a.y : a.x)) * columns;
+#else
+            const uint word = second ? (row ? a.w : a.z) : (row ? a.y : a.x);
+#if STEP == STEP_HALVES
+            const float2 own = unpackHalves(word);
+            const float8 other = (float8)(unpackHalves(columns.x), unpackHalves(columns.y),
+                                          unpackHalves(columns.z), unpackHalves(columns.w));
+            *sum += own.x * other.even + own.y * other.odd;
+#else
+            *sum += (uint4)(dotBytes(word, columns.x, 0), dotBytes(word, columns.y, 0),
+                            dotBytes(word, columns.z, 0), dotBytes(word, columns.w, 0));
+#endif
+#endif
+        }
+    }
+#endif
+}
+#define ON_TENSOR_CORES 0
+#endif
+
+typedef struct {
+    accumulator rows[2 * BLOCK_ROWS][BLOCK_COLUMNS];
+} Block;
+
+#define FOR_EACH_ACCUMULATOR(i, j)                                                                 \
+    UNROLL for (int i = 0; i < 2 * BLOCK_ROWS; ++i) UNROLL for (int j = 0; j < BLOCK_COLUMNS; ++j)
+
+/// This item's (g, t). Tensor cores fix them. Without those, each pair of neighbours shares a row
+/// operand and each other pair a column operand, which halves the reads of local memory.
+INLINE int2 warpPlace(void) {
+    const int item = get_local_id(0) % 32;
+    return ON_TENSOR_CORES ? (int2)(item / 4, item % 4)
+                           : (int2)(item / 2 % 8, item % 2 + item / 16 * 2);
+}
+
+/// The row of the warp's block that this item's accumulators [i][*] belong to.
+INLINE int accumulatorRow(int i) {
+    return i / 2 * 16 + warpPlace().x * 2 + i % 2;
+}
+
+/// The first of the four columns of this item's accumulators [*][j].
+INLINE int accumulatorColumn(int j) {
+    return j * 16 + warpPlace().y * 4;
+}
+
+/// The two strips of local memory that a warp multiplies.
+typedef struct {
+    local const cell* cells;
+    int start;  // Of the first row, in cells.
+    int firstRow, rowBlock, columnBlock;
+} Strips;
+
+/// Multiplies rows `step` to `step` + 3 of the strips, whose rows are `pitch` cells long and whose
+/// planes are `planeSize` apart.
+INLINE void multiplyStep(Block* block, Strips strips, int pitch, int planeSize, int step) {
+    const int g = warpPlace().x, t = warpPlace().y;
+    const int start = strips.start + (strips.firstRow + (ON_TENSOR_CORES ? t : 0)) * pitch;
+#define CELL_AT(firstBlock, plane, index, pair)                                                    \
+    CELLS_FROM(strips.cells,                                                                       \
+               start + 8 * strips.firstBlock +                                                     \
+                   placeInBlock(strips.firstRow + row, strips.firstBlock + (index), pair))         \
+    [(plane)*planeSize + (ON_TENSOR_CORES ? step : row) * pitch + 8 * (index)]
+#define ROW_CELL(plane, i) CELL_AT(rowBlock, plane, i, g)
+#define COLUMN_CELL(plane, j, pair) CELL_AT(columnBlock, plane, j, pair)
+#if ON_TENSOR_CORES
+    const int row = step | t;
+    cell b[PLANES][BLOCK_COLUMNS];
+    UNROLL for (int k = 0; k < PLANES * BLOCK_COLUMNS; ++k) {
+        const cell stored = COLUMN_CELL(k / BLOCK_COLUMNS, k % BLOCK_COLUMNS, g);
+        b[k / BLOCK_COLUMNS][k % BLOCK_COLUMNS] = asColumns(stored);
+#if PANELS == 1 && STEP >= STEP_HALVES
+        // An opaque zero makes the compiler pair up the registers once, not for each instruction.
+        b[k / BLOCK_COLUMNS][k % BLOCK_COLUMNS] ^= (uint)get_group_id(2);
+#endif
+    }
+    UNROLL for (int i = 0; i < BLOCK_ROWS; ++i) {
+        // Of the four products of high and low parts, low by low is too small to matter.
+        UNROLL for (int term = 0; term < 2 * PLANES - 1; ++term) {
+            const cell a = ROW_CELL(term / 2, i);
+            UNROLL for (int j = 0; j < BLOCK_COLUMNS; ++j) {
+                multiplyBlock(&block->rows[2 * i][j], &block->rows[2 * i + 1][j], a,
+                              b[term % 2][j]);
+            }
+        }
+    }
+#else
+#pragma unroll STEP_UNROLL
+    for (int row = step; row < step + 4; ++row) {
+        for (int term = 0; term < 2 * PLANES - 1; ++term) {
+            UNROLL for (int j = 0; j < BLOCK_COLUMNS; ++j) {
+                const cell b = COLUMN_CELL(term % 2, j, 2 * t);
+                const cell c = COLUMN_CELL(term % 2, j, 2 * t + 1);
+                UNROLL for (int i = 0; i < BLOCK_ROWS; ++i) {
+                    multiplyCells(&block->rows[2 * i][j], &block->rows[2 * i + 1][j],
+                                  ROW_CELL(term / 2, i), asColumns(b), asColumns(c));
+                }
+            }
+        }
+    }
+#endif
+}
+
+#endif

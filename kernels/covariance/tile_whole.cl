@@ -1,0 +1,121 @@
+// The tile kernel for many small sets: one work group takes a set from its samples to its results,
+// and nothing goes through scratch memory.
+#include "covariance/result.cl"
+#include "covariance/tile.cl"
+
+#define READ_AHEAD 5
+
+/// Tallies the set about its first sample. The second reading of the set then comes from the cache.
+INLINE void tallySet(JOB_PARAMETERS, Loader* loader) {
+#if STEP != STEP_BYTES
+    UNROLL for (int v = 0; v < RUN; ++v) {
+        loader->run.centres[v] = firstCentre(loader->samples, variableInRun(loader, v, 1));
+    }
+#endif
+    // Registers are free now, so many loads can be in flight.
+    const int unitCount = (loader->end + LOAD_ROWS * CELL_SAMPLES - 1) / (LOAD_ROWS * CELL_SAMPLES);
+    for (int u = 0; u < unitCount; u += READ_AHEAD) {
+        Unit units[READ_AHEAD];
+        UNROLL for (int k = 0; k < READ_AHEAD; ++k) {
+            fetchUnit(JOB_ARGUMENTS, loader, units + k, firstSample(loader, 0, u + k), true);
+        }
+        UNROLL for (int k = 0; k < READ_AHEAD; ++k) {
+            cell unused[RUN / 2][PLANES];
+            packUnit(loader, units + k, firstSample(loader, 0, u + k), true, true, unused);
+        }
+        foldRun(&loader->run);
+    }
+}
+
+/// Moves a centre from the first sample to the mean, and returns the sum about it.
+INLINE total recentre(Centre* centre, Tally tally, uint count) {
+#if CENTRE == CENTRE_CHECKED
+    const pivot_t first = centre->pivot;
+    centre->pivot += valueOf(tally.sum) / count;
+    centre->scale = scaleFor(tally.largest, 14, 126);
+    const lane rest = fma((lane)(first - centre->pivot), (lane)count, valueOf(tally.sum));
+    return totalOf(((lane2)(rest * (lane)centre->scale, 0)));
+#else
+    return tally.sum;
+#endif
+}
+
+/// Writes two rows of four entries from (i, j) on, and their mirror image.
+INLINE void writeEntries(global uchar* covar, long step, int size, int i, int j,
+                         RESULT entries[2][4]) {
+#define AT(type, row, column) (*(global type*)(covar + (row)*step + (column) * sizeof(RESULT)))
+    if (i + 1 < j && j + 4 <= size && ((size_t)covar | step) % (4 * sizeof(RESULT)) == 0) {
+        UNROLL for (int r = 0; r < 2; ++r) AT(JOIN(RESULT, 4), i + r, j) = vload4(0, entries[r]);
+        UNROLL for (int c = 0; c < 4; ++c) {
+            AT(JOIN(RESULT, 2), j + c, i) = (JOIN(RESULT, 2))(entries[0][c], entries[1][c]);
+        }
+    } else if (i < j + 4 && j < size) {
+        UNROLL for (int k = 0; k < 8; ++k) {
+            const int row = i + k / 4, column = j + k % 4;
+            if (row <= column && column < size)
+                AT(RESULT, row, column) = AT(RESULT, column, row) = entries[k / 4][k % 4];
+        }
+    }
+}
+
+TILE_KERNEL void computeSets(KERNEL_JOB_PARAMETERS, RESULT_PARAMETERS) {
+    local cell stages[LOCAL_CELLS];
+    local Centre centres[TILE];
+    local Column columns[TILE];
+    const Task task = {get_group_id(0), 0, 0, 0, 1};
+    Loader loader;
+    startLoader(&loader, samplesOf(JOB_ARGUMENTS, task.set, false), task, false);
+    const uint count = loader.samples.count, size = job.variablesX;
+    tallySet(JOB_ARGUMENTS, &loader);
+    shareTallies(&loader, (local Tally*)stages);
+    loadAhead(JOB_ARGUMENTS, &loader, stages, -2);
+#if PTX && !RECTS && !WRAPPED && !BY_COLUMNS
+    // Brings into the cache, while this group computes, a set that a later group will want.
+    const uint later = task.set + GROUPS_AT_ONCE;
+    if (later < get_num_groups(0))
+        for (long byte = get_local_id(0) * 64; byte < job.x.setStep; byte += GROUP * 64)
+            __asm__ volatile(
+                "prefetch.global.L2 [%0];" ::"l"(x + job.x.offset + later * job.x.setStep + byte));
+#endif
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int v = get_local_id(0); v < TILE; v += GROUP) {
+        Centre centre = firstCentre(loader.samples, min((uint)v, size - 1));
+        const total sum = recentre(&centre, columnTally((local Tally*)stages, v), count);
+        centres[v] = centre;
+        columns[v] =
+            columnOf(RESULT_ARGUMENTS, sum, centre, count, count, task.set, false, v, v < size);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+#if STEP != STEP_BYTES
+    UNROLL for (int v = 0; v < RUN; ++v) loader.run.centres[v] = centres[loader.column + v];
+#endif
+
+    Multiplier multiplier;
+    startMultiplier(&multiplier, job, task);
+    for (int stage = -1; stage < loader.stages; ++stage) {
+        loadAhead(JOB_ARGUMENTS, &loader, stages, stage);
+        if (stage >= 0)
+            multiplyStage(&multiplier, stages, stage,
+                          (count + CELL_SAMPLES - 1) / CELL_SAMPLES - stage * STAGE_ROWS);
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+
+    const real factor = 1 / (RECTS ? count - targets.ddof : divisor);
+    covar += targets.covar.offset + task.set * targets.covar.setStep;
+    UNROLL for (int j = 0; j < BLOCK_COLUMNS; ++j) {
+        UNROLL for (int i = 0; i < 2 * BLOCK_ROWS; i += 2) {
+            const uint row = multiplier.origin.x + accumulatorRow(i);
+            const uint column = multiplier.origin.y + accumulatorColumn(j);
+            RESULT entries[2][4];
+            UNROLL for (int r = 0; r < 2; ++r) {
+                total terms[4];
+                takeTerms(&multiplier, i + r, j, terms);
+                UNROLL for (int c = 0; c < 4; ++c) {
+                    entries[r][c] = covarianceOf(terms[c], columns[row + r], columns[column + c],
+                                                 count, factor);
+                }
+            }
+            writeEntries(covar, targets.covar.sampleStep, size, row, column, entries);
+        }
+    }
+}

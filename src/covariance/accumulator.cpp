@@ -1,0 +1,209 @@
+#include <opencv2/cvx/accumulator.hpp>
+
+#include "covariance/moments.hpp"
+#include "covariance/paths.hpp"
+#include "runtime/arrays.hpp"
+#include "runtime/dispatch.hpp"
+#include "runtime/scratch.hpp"
+
+#include <variant>
+
+namespace cv::cvx {
+namespace {
+
+using cov::Weight;
+
+/// Wherever they were last changed. Never changed in place, so copies can share them.
+using Moments = std::variant<Mat, UMat>;
+
+_InputArray asInput(const Moments& moments) {
+    return std::visit([](const auto& array) { return _InputArray(array); }, moments);
+}
+
+template <typename Array>
+Array fetch(const Moments& moments) {
+    if constexpr (std::is_same_v<Array, UMat>)
+        return runtime::deviceInput(asInput(moments));
+    else
+        return moments.index() == 0 ? std::get<Mat>(moments) : asInput(moments).getMat().clone();
+}
+
+void requireDoubles(const runtime::DeviceTraits& traits) {
+    if (!traits.fp64)
+        runtime::decline("the device has no fp64, which an accumulator needs");
+}
+
+bool isShared(const Mat& array) {
+    return array.u && array.u->refcount > 1;
+}
+
+bool isShared(const UMat& array) {
+    return array.u && array.u->urefcount > 1;
+}
+
+}  // namespace
+
+struct CovarianceAccumulator::Impl {
+    Weight weight;
+    Moments moments;
+    Moments spare;  ///< The moments before last, whose memory saves an allocation.
+
+    int variables() const { return asInput(moments).cols(); }
+
+    void requireVariables(int given, const char* name) const {
+        if (variables() && given != variables())
+            cov::refuse(format("%s has %d variables, but the accumulator has %d. Check the layout, "
+                               "or clear() the accumulator",
+                               name, given, variables()));
+    }
+
+    /// Changes nothing until the new moments are complete or, on a device, enqueued.
+    template <typename Array>
+    void include(const Array& added, Weight addedWeight) {
+        const Size size(added.cols, cov::momentRows(added.cols));
+        Array merged;
+        if (const Array* reusable = std::get_if<Array>(&spare); reusable && !isShared(*reusable))
+            merged = *reusable;
+        if constexpr (std::is_same_v<Array, UMat>)
+            merged = UMat(runtime::DeviceOutput(merged, size, CV_64F).array());
+        else
+            merged.create(size, CV_64F);
+
+        // The first moments are merged with nothing: with zeros, of weight 0.
+        const Array own =
+            fetch<Array>(variables() ? moments : Moments(Mat(Mat::zeros(size, CV_64F))));
+        cov::mergeMoments(own, weight.weight.rounded, added, addedWeight.weight.rounded, merged);
+        spare = std::move(moments);
+        moments = merged;
+        weight = weight + addedWeight;
+    }
+
+    /// Runs `path` into the rows of `chunk`, and includes the result.
+    template <typename Array, typename Path>
+    std::string addThrough(cov::Request request, const Array& chunk, const Path& path) {
+        Array mean = chunk.rowRange(cov::meanRows()),
+              scatter = chunk.rowRange(cov::scatterRows(chunk.cols));
+        request.meanX = mean;
+        request.covar = scatter;
+        cov::WeightTotals totals;
+        std::string algorithm = path(request, totals);
+        if (totals.count > 0)
+            include(chunk, {totals.count, {totals.weight}, {totals.trust}});
+        return algorithm;
+    }
+};
+
+CovarianceAccumulator::CovarianceAccumulator() : impl_(std::make_unique<Impl>()) {}
+
+CovarianceAccumulator::~CovarianceAccumulator() = default;
+
+CovarianceAccumulator::CovarianceAccumulator(const CovarianceAccumulator& other)
+    : impl_(std::make_unique<Impl>(Impl{other.impl_->weight, other.impl_->moments, {}})) {}
+
+CovarianceAccumulator& CovarianceAccumulator::operator=(const CovarianceAccumulator& other) {
+    if (this != &other)
+        *impl_ = {other.impl_->weight, other.impl_->moments, {}};
+    return *this;
+}
+
+void CovarianceAccumulator::add(InputArray samples, InputArray mask, InputArray weights, int layout,
+                                InputArray reliabilities) {
+    cov::Request request(samples);
+    request.byColumns = cov::isByColumns(layout, samples);
+    request.mask = mask;
+    request.frequencies = weights;
+    request.reliabilities = reliabilities;
+    request.splitsMean = true;
+    cov::validate(request);
+    const int size = request.variablesOf(samples), rows = cov::scatterRows(size).end;
+    impl_->requireVariables(size, "samples");
+    runtime::dispatch(
+        samples.isUMat(),
+        [&](const runtime::DeviceTraits& traits) {
+            requireDoubles(traits);
+            const runtime::Scratch chunk(sizeof(double) * rows * size);
+            return impl_->addThrough(request, chunk.matrix(rows, size, CV_64F),
+                                     [&](const cov::Request& r, cov::WeightTotals& totals) {
+                                         return cov::runOnDevice(r, traits, totals);
+                                     });
+        },
+        [&] { return impl_->addThrough(request, Mat(rows, size, CV_64F), cov::runOnCpu); });
+}
+
+void CovarianceAccumulator::merge(const CovarianceAccumulator& other) {
+    if (other.variables() == 0)
+        return;
+    impl_->requireVariables(other.variables(), "other");
+    const Impl& added = *other.impl_;
+    runtime::dispatch(
+        asInput((variables() ? *impl_ : added).moments).isUMat(),
+        [&](const runtime::DeviceTraits& traits) {
+            requireDoubles(traits);
+            impl_->include(fetch<UMat>(added.moments), added.weight);
+            return "merge";
+        },
+        [&] {
+            impl_->include(fetch<Mat>(added.moments), added.weight);
+            return "merge";
+        });
+}
+
+void CovarianceAccumulator::result(OutputArray covar, OutputArray mean, int ddof, int depth) const {
+    const int size = variables();
+    cov::requireResultDepth(depth);
+    const double divisor = cov::divisorFor(impl_->weight.totals(), ddof);
+    cov::requireFits(covar, "covar", {size, size}, depth);
+    cov::requireFits(mean, "mean", {size, 1}, depth);
+    const auto divide = [&](auto moments) {
+        decltype(moments) scaled, rounded;
+        moments.rowRange(cov::scatterRows(size)).convertTo(scaled, depth, 1 / divisor);
+        moments.row(0).convertTo(rounded, depth);
+        if (covar.needed())
+            scaled.copyTo(covar);
+        if (mean.needed())
+            rounded.copyTo(mean);
+        return "divide";
+    };
+    runtime::dispatch(
+        asInput(impl_->moments).isUMat(),
+        [&](const runtime::DeviceTraits& traits) {
+            requireDoubles(traits);
+            return divide(fetch<UMat>(impl_->moments));
+        },
+        [&] { return divide(fetch<Mat>(impl_->moments)); });
+}
+
+int64 CovarianceAccumulator::count() const {
+    return int64(impl_->weight.count);
+}
+
+int CovarianceAccumulator::variables() const {
+    return impl_->variables();
+}
+
+void CovarianceAccumulator::clear() {
+    *impl_ = {};
+}
+
+void CovarianceAccumulator::write(FileStorage& storage) const {
+    cov::writeMoments(storage, impl_->weight, fetch<Mat>(impl_->moments));
+}
+
+void CovarianceAccumulator::read(const FileNode& node) {
+    const auto [weight, moments] = cov::readMoments(node);
+    if (!moments.empty())
+        impl_->requireVariables(moments.cols, "node");
+    *impl_ = {weight, moments, {}};
+}
+
+void write(FileStorage& storage, const String& name, const CovarianceAccumulator& accumulator) {
+    const cv::internal::WriteStructContext map(storage, name, FileNode::MAP);
+    accumulator.write(storage);
+}
+
+void read(const FileNode& node, CovarianceAccumulator& accumulator,
+          const CovarianceAccumulator& /*defaultValue*/) {
+    accumulator.read(node);
+}
+
+}  // namespace cv::cvx

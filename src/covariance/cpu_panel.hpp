@@ -1,0 +1,43 @@
+#pragma once
+
+#include "covariance/cpu_reader.hpp"
+#include "covariance/cpu_simd.hpp"
+
+namespace cv::cvx::cov {
+
+constexpr int panelPadding = 16;  ///< The most words in a vector.
+
+/// An odd number of cache lines keeps a column from landing in few cache sets.
+inline int panelPitch(int width) {
+    return int(alignSize(width, panelPadding)) | panelPadding;
+}
+
+inline int depthOf(Lane lane) {
+    return lane == Lane::Pairs ? CV_32S : lane == Lane::Float ? CV_32F : CV_64F;
+}
+
+/// A panel, with the pivots that its columns are centred on.
+class PanelBuffer {
+public:
+    /// The panel's rows hold `repeats` samples of `pivots.cols` variables each.
+    PanelBuffer(Lane lane, const Mat& pivots, int rows, int repeats = 1)
+        : lane_(lane), width_(pivots.cols * repeats),
+          pitch_(repeats > 1 ? width_ : panelPitch(width_)) {
+        repeat(pivots, 1, repeats).convertTo(pivots_, depthOf(lane));
+        words_ = Mat::zeros(1, rows * pitch_ + panelPadding + maxLags, depthOf(lane));
+    }
+
+    Panel fill(int depth, BlockReader::Rows values, int samples, const double* roots) {
+        const int rows = lane_ == Lane::Pairs ? (samples + 1) / 2 : samples;
+        const Panel panel{words_.data, size_t(pitch_), rows, width_};
+        simd(lane_).centre(depth, values.data, values.step, samples, pivots_.data, roots, panel);
+        return panel;
+    }
+
+private:
+    Lane lane_;
+    int width_, pitch_;
+    Mat pivots_, words_;
+};
+
+}  // namespace cv::cvx::cov

@@ -1,0 +1,283 @@
+#include "covariance/cpu_simd.hpp"
+
+#include <opencv2/core/hal/interface.h>
+
+#include <algorithm>
+#include <type_traits>
+
+// Vectors are kept in arrays, which scalable vectors cannot be; and AVX2 or SSE4 serves any x86.
+#ifndef HWY_DISABLED_TARGETS
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3)
+#endif
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "covariance/cpu_simd.cpp"
+#include <hwy/foreach_target.h>  // Must come before highway.h.
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace cv::cvx::cov::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Word is int32_t for Pairs, float or double.
+template <typename Word>
+struct Kernels {
+    using D = hn::ScalableTag<Word>;
+    using V = hn::Vec<D>;
+    static constexpr D d{};
+    static constexpr int lanes = int(hn::MaxLanes(D()));
+    static constexpr bool isPairs = std::is_integral_v<Word>;
+    static constexpr int blockRows = 4;
+    static constexpr int blockVectors = HWY_ARCH_X86 && lanes * sizeof(Word) < 64 ? 3 : 4;
+    /// A float sum of more terms than this could drift out of the accuracy contract.
+    static constexpr int chain = std::is_same_v<Word, float> ? 32 : maxPanelRows;
+
+    static HWY_INLINE V mulAdd(V a, V b, V sum) {
+        if constexpr (!isPairs) {
+            return hn::MulAdd(a, b, sum);
+        } else if constexpr (lanes == 1) {
+            const int32_t x = hn::GetLane(a), y = hn::GetLane(b);
+            return hn::Add(sum, hn::Set(d, int16_t(x) * int16_t(y) + (x >> 16) * (y >> 16)));
+        } else {
+            const hn::Repartition<int16_t, D> d16;
+            V other = hn::Zero(d);
+            const V some = hn::ReorderWidenMulAccumulate(d, hn::BitCast(d16, a),
+                                                         hn::BitCast(d16, b), hn::Zero(d), other);
+            return hn::Add(sum, hn::RearrangeToOddPlusEven(some, other));
+        }
+    }
+
+    static HWY_INLINE V one() { return hn::Set(d, isPairs ? Word(0x10001) : Word(1)); }
+
+    template <typename T>
+    static HWY_INLINE V load(const T* values) {
+        const auto stored = hn::LoadU(hn::Rebind<T, D>(), values);
+        if constexpr (std::is_same_v<T, Word>)
+            return stored;
+        else if constexpr (sizeof(T) == 4 || isPairs)
+            return hn::PromoteTo(d, stored);
+        else if constexpr (sizeof(Word) == 4)
+            return hn::ConvertTo(d, hn::PromoteTo(hn::Rebind<int32_t, D>(), stored));
+        else
+            return hn::PromoteTo(d, hn::PromoteTo(hn::Rebind<int32_t, D>(), stored));
+    }
+
+    static HWY_INLINE void addToDoubles(V sum, double* target) {
+        using Wide = Kernels<double>;
+        HWY_ALIGN Word words[lanes];
+        hn::Store(sum, d, words);
+        for (int k = 0; k < lanes; k += Wide::lanes)
+            hn::StoreU(hn::Add(hn::LoadU(Wide::d, target + k), Wide::load(words + k)), Wide::d,
+                       target + k);
+    }
+
+    /// Calls `addRow(sums, row)` for each row, then adds sum i to the doubles at `targetOf(i)`.
+    template <int Count, typename AddRow, typename TargetOf>
+    static HWY_INLINE void sumRows(int rows, const AddRow& addRow, const TargetOf& targetOf) {
+        HWY_ALIGN Word folded[Count][lanes];
+        for (int i = 0; i < Count; ++i)
+            hn::Store(hn::Zero(d), d, folded[i]);
+        for (int first = 0; first < rows; first += chain) {
+            V sums[Count];
+            HWY_UNROLL(16)
+            for (int i = 0; i < Count; ++i)
+                sums[i] = hn::Zero(d);
+            for (int row = first, end = std::min(rows, first + chain); row < end; ++row)
+                addRow(sums, row);
+            HWY_UNROLL(16)
+            for (int i = 0; i < Count; ++i)
+                hn::Store(hn::Add(sums[i], hn::Load(d, folded[i])), d, folded[i]);
+        }
+        for (int i = 0; i < Count; ++i)
+            addToDoubles(hn::Load(d, folded[i]), targetOf(i));
+    }
+
+    template <typename T>
+    static void centreAs(const uint8_t* values, size_t step, int samples, const Word* pivots,
+                         const double* roots, const Panel& panel) {
+        const int width = panel.width;
+        for (int row = 0; row < panel.rows; ++row) {
+            const int sample = isPairs ? 2 * row : row;
+            const T* first = reinterpret_cast<const T*>(values + sample * step);
+            const bool hasSecond = isPairs && sample + 1 < samples;
+            const T* second = reinterpret_cast<const T*>(values + (sample + hasSecond) * step);
+            const Word root = roots ? Word(roots[row]) : Word(1);
+            Word* out = static_cast<Word*>(panel.words) + row * panel.pitch;
+            if (width < lanes) {
+                for (int k = 0; k < width; ++k)
+                    if constexpr (isPairs)
+                        out[k] = ((first[k] - pivots[k]) & 0xffff) +
+                                 (hasSecond ? (second[k] - pivots[k]) * 0x10000 : 0);
+                    else
+                        out[k] = (Word(first[k]) - pivots[k]) * root;
+                continue;
+            }
+            for (int next = 0; next < width; next += lanes) {
+                // The last vector overlaps the one before, so that nothing past the row is read.
+                const int k = std::min(next, width - lanes);
+                const V pivot = hn::LoadU(d, pivots + k);
+                V word = hn::Sub(load(first + k), pivot);
+                if constexpr (isPairs) {
+                    word = hn::And(word, hn::Set(d, 0xffff));
+                    if (hasSecond)
+                        word = hn::Or(word, hn::ShiftLeft<16>(hn::Sub(load(second + k), pivot)));
+                } else if (roots) {
+                    word = hn::Mul(word, hn::Set(d, root));
+                }
+                hn::StoreU(word, d, out + k);
+            }
+        }
+    }
+
+    static void centre(int depth, const uint8_t* values, size_t step, int samples,
+                       const void* pivots, const double* roots, const Panel& panel) {
+        const auto* words = static_cast<const Word*>(pivots);
+        if (depth == CV_8U)
+            centreAs<uint8_t>(values, step, samples, words, roots, panel);
+        if (depth == CV_8S)
+            centreAs<int8_t>(values, step, samples, words, roots, panel);
+        if constexpr (!isPairs) {
+            if (depth == CV_16U)
+                centreAs<uint16_t>(values, step, samples, words, roots, panel);
+            if (depth == CV_16S)
+                centreAs<int16_t>(values, step, samples, words, roots, panel);
+            if (depth == CV_32F)
+                centreAs<float>(values, step, samples, words, roots, panel);
+        }
+        if constexpr (sizeof(Word) == 8) {
+            if (depth == CV_32S)
+                centreAs<int32_t>(values, step, samples, words, roots, panel);
+            if (depth == CV_64F)
+                centreAs<double>(values, step, samples, words, roots, panel);
+        }
+    }
+
+    static void addTallies(const Panel& panel, const double* roots, double* sums, double* squares) {
+        for (int k = 0; k < panel.width; k += lanes) {
+            const Word* column = static_cast<const Word*>(panel.words) + k;
+            sumRows<2>(
+                panel.rows,
+                [&](V* into, int row) HWY_ATTR {
+                    const V word = hn::Load(d, column + row * panel.pitch);
+                    into[0] = mulAdd(word, roots ? hn::Set(d, Word(roots[row])) : one(), into[0]);
+                    into[1] = mulAdd(word, word, into[1]);
+                },
+                [&](int i) { return (i ? squares : sums) + k; });
+        }
+    }
+
+    /// Multiplies blockRows columns of a, `aStride` apart, by `vectors` vectors of columns of b.
+    template <int Vectors>
+    static HWY_NOINLINE void addBlock(int vectors, const Word* a, size_t aPitch, size_t aStride,
+                                      const Word* b, size_t bPitch, int rows, double* products,
+                                      size_t pitch) {
+        if constexpr (Vectors > 1)
+            if (vectors < Vectors)
+                return addBlock<Vectors - 1>(vectors, a, aPitch, aStride, b, bPitch, rows, products,
+                                             pitch);
+        sumRows<blockRows * Vectors>(
+            rows,
+            [=](V* into, int row) HWY_ATTR {
+                V right[Vectors];
+                HWY_UNROLL(4)
+                for (int j = 0; j < Vectors; ++j)
+                    right[j] = hn::Load(d, b + row * bPitch + j * lanes);
+                HWY_UNROLL(4)
+                for (int i = 0; i < blockRows; ++i) {
+                    const V left = hn::Set(d, a[row * aPitch + i * aStride]);
+                    HWY_UNROLL(4)
+                    for (int j = 0; j < Vectors; ++j)
+                        into[i * Vectors + j] = mulAdd(left, right[j], into[i * Vectors + j]);
+                }
+            },
+            [=](int k) { return products + k / Vectors * pitch + k % Vectors * lanes; });
+    }
+
+    static void addProducts(const Panel& a, const Panel& b, double* products, size_t pitch) {
+        const int vectors = (b.width + lanes - 1) / lanes;
+        for (int strip = 0; strip < vectors; strip += blockVectors) {
+            const int end = std::min(vectors, strip + blockVectors);
+            for (int i = 0; i < a.width; i += blockRows) {
+                const int first = a.words == b.words ? std::max(strip, i / lanes) : strip;
+                if (first >= end)
+                    break;
+                addBlock<blockVectors>(end - first, static_cast<const Word*>(a.words) + i, a.pitch,
+                                       1, static_cast<const Word*>(b.words) + first * lanes,
+                                       b.pitch, a.rows, products + i * pitch + first * lanes,
+                                       pitch);
+            }
+        }
+    }
+
+    static void addMapped(const Panel& samples, const Panel& matrix, bool isTriangular,
+                          double* products, size_t pitch) {
+        const int vectors = (matrix.width + lanes - 1) / lanes;
+        for (int strip = 0; strip < vectors; strip += blockVectors) {
+            const int end = std::min(vectors, strip + blockVectors);
+            const int depth = isTriangular ? std::min(matrix.rows, end * lanes) : matrix.rows;
+            for (int first = 0; first < depth; first += maxPanelRows)
+                for (int s = 0; s < samples.rows; s += blockRows)
+                    addBlock<blockVectors>(end - strip,
+                                           static_cast<const Word*>(samples.words) +
+                                               s * samples.pitch + first,
+                                           1, samples.pitch,
+                                           static_cast<const Word*>(matrix.words) +
+                                               first * matrix.pitch + strip * lanes,
+                                           matrix.pitch, std::min(maxPanelRows, depth - first),
+                                           products + s * pitch + strip * lanes, pitch);
+        }
+    }
+
+    template <int Lags>
+    static void addLags(const Panel& panel, double* sums) {
+        for (int k = 0; k < panel.width; k += lanes) {
+            const Word* column = static_cast<const Word*>(panel.words) + k;
+            sumRows<Lags + 1>(
+                panel.rows,
+                [&](V* into, int row) HWY_ATTR {
+                    const Word* words = column + row * panel.pitch;
+                    const V word = hn::Load(d, words);
+                    into[0] = hn::Add(into[0], word);
+                    HWY_UNROLL(8)
+                    for (int lag = 0; lag < Lags; ++lag)
+                        into[1 + lag] = mulAdd(word, hn::LoadU(d, words + lag), into[1 + lag]);
+                },
+                [&](int i) { return sums + i * panel.width + k; });
+        }
+    }
+
+    static void addLagged(const Panel& panel, double* sums) {
+        if constexpr (!isPairs)
+            (panel.width <= 3 * lanes   ? addLags<3>
+             : panel.width <= 5 * lanes ? addLags<5>
+                                        : addLags<maxLags>)(panel, sums);
+    }
+
+    static constexpr Simd table{lanes,       sizeof(Word), centre,   addTallies,
+                                addProducts, addMapped,    addLagged};
+};
+
+}  // namespace
+
+const Simd* simdOf(Lane lane) {
+    return lane == Lane::Pairs   ? &Kernels<int32_t>::table
+           : lane == Lane::Float ? &Kernels<float>::table
+                                 : &Kernels<double>::table;
+}
+
+}  // namespace cv::cvx::cov::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cv::cvx::cov {
+
+HWY_EXPORT(simdOf);
+
+const Simd& simd(Lane lane) {
+    return *HWY_DYNAMIC_DISPATCH(simdOf)(lane);
+}
+
+}  // namespace cv::cvx::cov
+#endif

@@ -1,0 +1,138 @@
+// Where a request's values lie in memory, for Mats and UMats alike.
+#pragma once
+
+#include "covariance/request.hpp"
+
+#include <cstdint>
+#include <numeric>
+#include <tuple>
+
+namespace cv::cvx::cov {
+
+/// Byte strides. Sample s of a set is at s * sampleStep, or, if the shape is wrapped, at
+/// s / perRow * rowStep + s % perRow * sampleStep. Mirrored in samples.cl.
+struct View {
+    int64_t offset = 0, setStep = 0, rowStep = 0, sampleStep = 0, variableStep = 0;
+};
+
+/// All that a plan depends on, besides the device.
+struct Shape {
+    int sets = 1;
+    int count = 0;  ///< Samples in the largest set.
+    int perRow = 0;
+    int variablesX = 0, variablesY = 0;
+    int depth = CV_8U, resultDepth = CV_64F;
+    int frequencyDepth = -1, reliabilityDepth = -1;
+    bool cross = false, byColumns = false, wrapped = false, rects = false, masked = false;
+    bool dense = false;  ///< Whether nothing lies between the values that are read in one go.
+    int alignment =
+        1;  ///< A power of two, up to 16, that divides the address of each run of values.
+
+    bool weighted() const { return frequencyDepth >= 0 || reliabilityDepth >= 0; }
+    auto tied() const {
+        return std::tie(sets, count, variablesX, variablesY, depth, resultDepth, frequencyDepth,
+                        reliabilityDepth, cross, byColumns, wrapped, rects, masked, dense,
+                        alignment);
+    }
+};
+
+/// A request's inputs as Mats or UMats.
+template <typename Array>
+struct Inputs {
+    Array x, y, mask, frequencies, reliabilities;
+};
+
+struct Layout {
+    Shape shape;
+    View x, y, mask, frequencies, reliabilities;
+};
+
+inline int64_t offsetOf(const Mat& /*array*/) {
+    return 0;
+}
+inline int64_t offsetOf(const UMat& array) {
+    return int64_t(array.offset);
+}
+
+/// A matrix whose rows are its samples, or whose columns are.
+template <typename Array>
+View matrixView(const Array& matrix, bool byColumns = false) {
+    if (matrix.empty())
+        return {};
+    const int64_t step = matrix.step[0], element = matrix.elemSize();
+    return {offsetOf(matrix), 0, 0, byColumns ? element : step, byColumns ? step : element};
+}
+
+template <typename Array>
+View imageView(const Array& image) {
+    if (image.empty())
+        return {};
+    return {offsetOf(image), 0, int64_t(image.step[0]), int64_t(image.elemSize()),
+            int64_t(image.elemSize1())};
+}
+
+/// A mean, as a matrix whose samples are its rounded value and, if it is split, the remainder.
+template <typename Array>
+View meanView(const Request& request, const Array& mean) {
+    View view = matrixView(mean, request.meanIsColumn);
+    if (!request.splitsMean)
+        std::swap(view.setStep, view.sampleStep);
+    return view;
+}
+
+template <typename Array>
+Layout layoutOf(const Request& request, const Inputs<Array>& in) {
+    const bool isImage = request.isImage();
+    Layout layout;
+    Shape& shape = layout.shape;
+    shape.sets = request.sets;
+    shape.rects = request.rects;
+    shape.perRow = in.x.cols;
+    if (shape.rects)
+        for (const Rect& rect : *request.rects)
+            shape.count = std::max(shape.count, rect.area());
+    else
+        shape.count = int(request.samplesOf(in.x) / shape.sets);
+    shape.cross = !in.y.empty();
+    shape.variablesX = request.variablesOf(in.x);
+    shape.variablesY = request.variablesOf(shape.cross ? in.y : in.x);
+    shape.depth = in.x.depth();
+    shape.resultDepth = request.resultDepth;
+    shape.masked = !in.mask.empty();
+    shape.frequencyDepth = in.frequencies.empty() ? -1 : in.frequencies.depth();
+    shape.reliabilityDepth = in.reliabilities.empty() ? -1 : in.reliabilities.depth();
+    shape.byColumns = request.byColumns;
+    shape.wrapped = shape.rects;
+    for (const Array* array : {&in.x, &in.y, &in.mask, &in.frequencies, &in.reliabilities})
+        shape.wrapped |= isImage && !array->empty() && !array->isContinuous();
+
+    int64_t alignment = 16;
+    const auto operandView = [&](const Array& array) {
+        View view = isImage ? imageView(array) : matrixView(array, shape.byColumns);
+        if (!shape.rects && shape.sets > 1)
+            view.setStep =
+                isImage ? array.rows / shape.sets * view.rowStep : shape.count * view.sampleStep;
+        for (const int64_t stride : {view.offset, view.setStep, shape.wrapped ? view.rowStep : 0,
+                                     shape.byColumns ? view.variableStep : 0})
+            alignment = std::gcd(alignment, stride);
+        return view;
+    };
+    const auto weightView = [&](const Array& array) {
+        return isImage ? imageView(array) : matrixView(array, array.rows == 1);
+    };
+    layout.x = operandView(in.x);
+    layout.y = operandView(in.y);
+    layout.mask = weightView(in.mask);
+    layout.frequencies = weightView(in.frequencies);
+    layout.reliabilities = weightView(in.reliabilities);
+
+    shape.dense =
+        !shape.wrapped && !shape.cross &&
+        (shape.byColumns || layout.x.sampleStep == shape.variablesX * layout.x.variableStep);
+    if (!shape.dense && !shape.byColumns)
+        alignment = std::gcd(alignment, std::gcd(layout.x.sampleStep, layout.y.sampleStep));
+    shape.alignment = int(alignment);
+    return layout;
+}
+
+}  // namespace cv::cvx::cov

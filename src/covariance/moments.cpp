@@ -1,0 +1,56 @@
+#include "covariance/moments.hpp"
+
+#include "runtime/builtin.hpp"
+
+namespace cv::cvx::cov {
+namespace {
+
+template <typename Array>
+bool hasRemainder(const Array& moments) {
+    return moments.rows == momentRows(moments.cols);
+}
+
+}  // namespace
+
+// Both forms move the mean of the heavier set, because the shorter step rounds less.
+
+void mergeMoments(const Mat& a, double aWeight, const Mat& b, double bWeight, Mat& merged) {
+    if (aWeight < bWeight)
+        return mergeMoments(b, bWeight, a, aWeight, merged);
+    const int size = a.cols;
+    const double share = bWeight / (aWeight + bWeight), pull = aWeight * share;
+    const auto store = [&](int row, int remainderRow, int j, const Split& value) {
+        merged.at<double>(row, j) = value.rounded;
+        merged.at<double>(remainderRow, j) = value.remainder;
+    };
+    std::vector<double> gaps(size);
+    for (int j = 0; j < size; ++j) {
+        const Split mean{a.at<double>(0, j), a.at<double>(1, j)};
+        gaps[j] = (b.at<double>(0, j) - mean.rounded) + (b.at<double>(1, j) - mean.remainder);
+        store(0, 1, j, mean + Split{gaps[j] * share});
+    }
+    const auto entry = [size](const Mat& moments, int row, int j) {
+        return Split{moments.at<double>(row, j),
+                     hasRemainder(moments) ? moments.at<double>(row + size, j) : 0};
+    };
+    const auto mergeRows = [&](const Range& rows) {
+        for (int row = rows.start; row < rows.end; ++row)
+            for (int j = 0; j < size; ++j)
+                store(row, row + size, j,
+                      entry(a, row, j) + entry(b, row, j) + Split{gaps[row - 2] * gaps[j] * pull});
+    };
+    size > 128 ? parallel_for_(scatterRows(size), mergeRows) : mergeRows(scatterRows(size));
+}
+
+void mergeMoments(const UMat& a, double aWeight, const UMat& b, double bWeight, UMat& merged) {
+    using cv::ocl::KernelArg;
+    if (aWeight < bWeight)
+        return mergeMoments(b, bWeight, a, aWeight, merged);
+    const double share = bWeight / (aWeight + bWeight);
+    runtime::builtinKernel("covariance/merge.cl", "mergeMoments", {})
+        .run(Size(int(alignSize(a.cols, 32)), a.cols), KernelArg::PtrReadOnly(a),
+             int(hasRemainder(a)), KernelArg::PtrReadOnly(b), int(hasRemainder(b)),
+             KernelArg::PtrWriteOnly(merged), a.cols, share, aWeight * share);
+}
+
+}  // namespace cv::cvx::cov

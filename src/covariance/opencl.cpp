@@ -1,0 +1,224 @@
+#include "covariance/paths.hpp"
+#include "covariance/plan.hpp"
+#include "runtime/arrays.hpp"
+#include "runtime/scratch.hpp"
+
+namespace cv::cvx::cov {
+namespace {
+
+using cv::ocl::KernelArg;
+using runtime::DeviceOutput;
+using runtime::Scratch;
+
+/// Mirrored in samples.cl.
+struct Job {
+    View x, y, mask, frequencies, reliabilities;
+    uint32_t count, perRow, variablesX, variablesY, firstSet;
+    uint32_t tileRows, headTiles, headSplits, tailSplits, slots;
+};
+
+/// Mirrored in result.cl.
+struct Targets {
+    View covar, meanX, meanY, about;
+    int64_t ddof;
+};
+
+/// Launches kernels whose first parameters are JOB_PARAMETERS.
+class Launcher {
+public:
+    Launcher(const Inputs<UMat>& inputs, const UMat& rects, const Layout& layout,
+             const Schedule& schedule)
+        : inputs_(inputs), rects_(rects) {
+        const Shape& shape = layout.shape;
+        job_ = {layout.x,
+                layout.y,
+                layout.mask,
+                layout.frequencies,
+                layout.reliabilities,
+                uint32_t(shape.count),
+                uint32_t(shape.perRow),
+                uint32_t(shape.variablesX),
+                uint32_t(shape.variablesY),
+                0,
+                uint32_t(schedule.tileRows),
+                uint32_t(schedule.headTiles),
+                uint32_t(schedule.headSplits),
+                uint32_t(schedule.tailSplits),
+                uint32_t(schedule.slots())};
+    }
+
+    void startAtSet(int set) { job_.firstSet = set; }
+
+    template <typename... Args>
+    void operator()(const ocl::Kernel& kernel, size_t groups, size_t groupSize,
+                    const Args&... args) const {
+        const auto in = KernelArg::PtrReadOnly;
+        kernel.run(ocl::Grid::ofGroups({groups}, {groupSize}), job_, in(inputs_.x), in(inputs_.y),
+                   in(inputs_.mask), in(inputs_.frequencies), in(inputs_.reliabilities), in(rects_),
+                   args...);
+    }
+
+private:
+    const Inputs<UMat>& inputs_;
+    const UMat& rects_;
+    Job job_{};
+};
+
+/// The one place where a covariance waits for the device: bad weights must be refused.
+WeightTotals summariseWeights(const Launcher& launch, const Shape& shape,
+                              const runtime::DeviceTraits& traits) {
+    const size_t groupSize = helperGroupSize(traits);
+    const int groups = std::min(8 * traits.computeUnits, divUp(shape.count, 4096));
+    const int type = shape.weighted() ? CV_64FC4 : CV_32S;
+    const Scratch summaries(size_t(groups) * CV_ELEM_SIZE(type));
+    launch(runtime::builtinKernel("covariance/weights.cl", "summariseWeights",
+                                  weightDefines(shape, traits)),
+           groups, groupSize, summaries.arg());
+    Mat parts;
+    summaries.matrix(1, groups, type).copyTo(parts);
+    const Scalar all = sum(parts);
+    return shape.weighted() ? WeightTotals{all[0], all[1], all[2], all[3]}
+                            : WeightTotals::ofCount(all[0]);
+}
+
+/// A plan with its kernels.
+struct Prepared {
+    Shape shape;
+    runtime::DeviceTraits traits;
+    Plan plan;
+    ocl::Kernel computeSets, guessCentres, accumulate, reviewCentres, finish;
+};
+
+/// Planning takes as long as a small covariance, and most callers repeat one shape.
+const Prepared& prepare(const Shape& shape, const runtime::DeviceTraits& traits) {
+    thread_local std::optional<Prepared> last;
+    if (!last || last->shape.tied() != shape.tied() || last->traits.tied() != traits.tied()) {
+        const Plan plan = makePlan(shape, traits);
+        const auto kernel = [&](const char* name) {
+            return runtime::builtinKernel("covariance/program.cl", name, plan.defines);
+        };
+        last = {shape,
+                traits,
+                plan,
+                kernel("computeSets"),
+                kernel("guessCentres"),
+                kernel("accumulate"),
+                kernel("reviewCentres"),
+                kernel("finish")};
+    }
+    return *last;
+}
+
+/// The caller's outputs, for kernels with RESULT_PARAMETERS.
+class Results {
+public:
+    Results(const Request& request, const Inputs<UMat>& in)
+        : about_(runtime::deviceInput(request.about)) {
+        const std::initializer_list<UMat> read{
+            in.x, in.y, in.mask, in.frequencies, in.reliabilities, about_};
+        outputs_[0].emplace(request.covar, request.covarSize(), request.resultDepth, read);
+        if (request.meanX.needed())
+            outputs_[1].emplace(request.meanX, request.meanSize(in.x), request.resultDepth, read);
+        if (request.meanY.needed())
+            outputs_[2].emplace(request.meanY, request.meanSize(in.y), request.resultDepth, read);
+        targets_ = {matrixView(array(0)), meanView(request, array(1)), meanView(request, array(2)),
+                    matrixView(about_, about_.rows > 1), request.ddof.value_or(0)};
+        targets_.covar.setStep = request.variablesOf(in.x) * targets_.covar.sampleStep;
+    }
+
+    /// `args` are weightSum, divisor and the kernel's own.
+    template <typename... Args>
+    void writeWith(const Launcher& launch, const ocl::Kernel& kernel, size_t groups,
+                   size_t groupSize, const Args&... args) const {
+        const auto write = KernelArg::PtrWriteOnly;
+        launch(kernel, groups, groupSize, targets_, write(array(0)), write(array(1)),
+               write(array(2)), KernelArg::PtrReadOnly(about_), args...);
+    }
+
+    void commit() const {
+        for (const auto& output : outputs_)
+            if (output)
+                output->commit();
+    }
+
+private:
+    const UMat& array(int index) const {
+        return outputs_[index] ? outputs_[index]->array() : none_;
+    }
+
+    UMat about_, none_;
+    std::optional<DeviceOutput> outputs_[3];
+    Targets targets_{};
+};
+
+template <typename Real>
+void enqueue(const Request& request, const Inputs<UMat>& in, Launcher& launch,
+             const Prepared& kernels, const WeightTotals& totals) {
+    const Plan& plan = kernels.plan;
+    const Shape& shape = kernels.shape;
+    const Real weightSum = shape.masked || shape.weighted() ? Real(totals.weight) : 0;
+    const auto divisor = Real(divisorFor(totals, request));
+    if (totals.count == 0)
+        return;
+    if (plan.wholeSets) {
+        const Results results(request, in);
+        results.writeWith(launch, kernels.computeSets, shape.sets, plan.groupSize, weightSum,
+                          divisor);
+        return results.commit();
+    }
+
+    const size_t batch = plan.setsPerBatch;
+    const Scratch products(batch * plan.productBytes), tallies(batch * plan.tallyBytes);
+    std::optional<Scratch> centreScratch, passScratch;
+    const UMat none;
+    const KernelArg null = KernelArg::PtrReadOnly(none);
+    const KernelArg centres =
+        plan.passes > 1 ? centreScratch.emplace(batch * plan.centreBytes).arg() : null;
+    const KernelArg passes =
+        plan.passes > 1 ? passScratch.emplace(batch * sizeof(int)).arg() : null;
+    // Made after the first launches, which the device can be running meanwhile.
+    std::optional<Results> results;
+    for (int first = 0; first < shape.sets; first += plan.setsPerBatch) {
+        const size_t sets = std::min(plan.setsPerBatch, shape.sets - first);
+        launch.startAtSet(first);
+        if (plan.passes > 1)
+            launch(kernels.guessCentres, sets * plan.centreGroups, plan.helperGroupSize, centres,
+                   passes);
+        for (int pass = 0; pass < plan.passes; ++pass) {
+            if (pass > 0)
+                launch(kernels.reviewCentres, sets * plan.centreGroups, plan.helperGroupSize,
+                       centres, passes, tallies.arg(), weightSum, pass);
+            launch(kernels.accumulate, sets * plan.schedule.slots(), plan.groupSize, centres,
+                   passes, pass, products.arg(), tallies.arg());
+        }
+        if (!results)
+            results.emplace(request, in);
+        results->writeWith(launch, kernels.finish, sets * plan.patches, plan.helperGroupSize,
+                           weightSum, divisor, centres, products.arg(), tallies.arg(),
+                           uint32_t(totals.count), uint32_t(plan.patches));
+    }
+    results->commit();
+}
+
+}  // namespace
+
+std::string runOnDevice(const Request& request, const runtime::DeviceTraits& traits,
+                        WeightTotals& totals) {
+    using runtime::deviceInput;
+    const Inputs<UMat> in{deviceInput(request.x), request.y ? deviceInput(*request.y) : UMat(),
+                          deviceInput(request.mask), deviceInput(request.frequencies),
+                          deviceInput(request.reliabilities)};
+    const UMat rects = request.rects ? deviceInput(*request.rects) : UMat();
+    const Layout layout = layoutOf(request, in);
+    const Shape& shape = layout.shape;
+    const Prepared& prepared = prepare(shape, traits);
+
+    Launcher launch(in, rects, layout, prepared.plan.schedule);
+    totals = shape.masked || shape.weighted() ? summariseWeights(launch, shape, traits)
+                                              : WeightTotals::ofCount(shape.count);
+    (prepared.plan.realIsDouble ? enqueue<double> : enqueue<float>)(request, in, launch, prepared,
+                                                                    totals);
+    return prepared.plan.algorithm;
+}
+
+}  // namespace cv::cvx::cov

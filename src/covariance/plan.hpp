@@ -1,0 +1,60 @@
+// Chooses the kernels of a covariance: a pure function of the data's shape and the device's traits.
+#pragma once
+
+#include "covariance/layout.hpp"
+#include "covariance/tuning.hpp"
+#include "runtime/builtin.hpp"
+#include "runtime/device_traits.hpp"
+
+#include <functional>
+#include <string>
+
+namespace cv::cvx::cov {
+
+/// How each tile's samples are split among work groups; see schedule.cl. The head fills whole waves
+/// of groups, and the tail is split finely enough to fill one more.
+struct Schedule {
+    int tileRows = 1, tiles = 1;
+    int headTiles = 1, headSplits = 1, tailSplits = 1;
+
+    size_t slots() const {
+        return size_t(headTiles) * headSplits + size_t(tiles - headTiles) * tailSplits;
+    }
+};
+
+struct Plan {
+    std::string algorithm;
+    runtime::Defines defines;
+    int passes = 1;  ///< All but the first end at once unless a centre was poor.
+    bool realIsDouble = false;
+    bool wholeSets = false;  ///< One kernel does all, with a work group for each set.
+    Schedule schedule;
+    size_t groupSize = 0, helperGroupSize = 0;
+    size_t patches = 0, centreGroups = 0;                      ///< Helper groups for each set.
+    size_t productBytes = 0, tallyBytes = 0, centreBytes = 0;  ///< Scratch for each set.
+    int setsPerBatch = 1;
+};
+
+/// Declines if the device cannot serve the shape.
+Plan makePlan(const Shape& shape, const runtime::DeviceTraits& traits);
+
+/// The work-group size of the small kernels around the main one.
+size_t helperGroupSize(const runtime::DeviceTraits& traits);
+
+/// What samples.cl needs in order to read the mask and the weights, and nothing else.
+runtime::Defines weightDefines(const Shape& shape, const runtime::DeviceTraits& traits);
+
+/// What deviations.cl needs. Declines if the device cannot serve the depths.
+runtime::Defines deviationDefines(int depth, int resultDepth, const runtime::DeviceTraits& traits);
+
+/// The first tile shape that `suits` and fits the device, or null.
+const TileShape* chooseTile(Step step, const runtime::DeviceTraits& traits,
+                            const std::function<bool(const TileShape&)>& suits);
+
+/// What tile_step.cl needs.
+void addStepDefines(runtime::Defines& defines, const TileShape& tile,
+                    const runtime::DeviceTraits& traits);
+
+bool hasTensorCores(Step step, const runtime::DeviceTraits& traits);
+
+}  // namespace cv::cvx::cov

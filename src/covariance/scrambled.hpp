@@ -1,0 +1,11 @@
+#pragma once
+
+#include "covariance/request.hpp"
+
+namespace cv::cvx::cov {
+
+/// COVAR_SCRAMBLED: the n x n products of the samples' deviations from their mean, divided by the
+/// request's divisor. The samples are a one-channel matrix.
+void runScrambled(const Request& request);
+
+}  // namespace cv::cvx::cov

@@ -1,0 +1,44 @@
+// The tile shapes and cross-over points of the covariance kernels, as data.
+#pragma once
+
+#include <vector>
+
+namespace cv::cvx::cov {
+
+/// What a cell of local memory holds; see tile_step.cl. A cell has 2^step samples.
+enum class Step { Double, Float, Halves, Bytes };
+
+enum class Family { Tensor, Gpu, Cpu };
+
+struct TileShape {
+    Family family;
+    Step step;
+    int panels;  ///< 1: for data of at most `tile` columns. 2: for any width.
+    int tile, warpRows, warpColumns, slices;
+    int run, units;     ///< The columns and the rows of cells that a work item loads.
+    int groupsPerUnit;  ///< Work groups that a compute unit runs at once.
+    int loaderWarps;    ///< Warps that only load; with none, every warp does both jobs.
+    int unroll;         ///< Of the steps of a stage.
+
+    bool onlyByColumns =
+        false;  ///< A long run makes the loads of neighbours adjacent in that layout.
+    int maxColumns = 1 << 30;
+
+    int groupSize() const;
+    int loaders() const { return loaderWarps ? 32 * loaderWarps : groupSize(); }
+    int stageRows() const { return units * loaders() / (panels * tile / run); }
+    int stageSamples() const { return stageRows() << int(step); }
+};
+
+struct Tuning {
+    /// The first that suits the data and fits the device is used.
+    std::vector<TileShape> tiles;
+    int narrowVariables;  ///< Up to here, products are kept in one work item's registers.
+    int narrowGroupsPerUnit;
+    int doubleVariables;    ///< Up to here, fast fp64 beats floats, which need more launches.
+    double doubleProducts;  ///< Likewise up to this many products, at any width.
+};
+
+const Tuning& tuning();
+
+}  // namespace cv::cvx::cov

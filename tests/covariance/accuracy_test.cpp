@@ -1,0 +1,142 @@
+// Every kernel against the reference, on hard data.
+#include "covariance/reference.hpp"
+
+#include <rapidcheck/gtest.h>
+
+namespace {
+
+using namespace covariance_test;
+using cv::noArray;
+
+enum Form { Rows, Columns, RowsRoi, ColumnsRoi, Image, ImageRoi };
+
+struct Case {
+    Hardware hardware;
+    int count, variables, depth, resultDepth;
+    Form form;
+    const char* algorithm;  ///< On a CPU device, or on a GPU that has what `hardware` pretends.
+};
+
+std::ostream& operator<<(std::ostream& out, const Case& c) {
+    return out << c.count << " x " << c.variables << ' ' << cv::depthToString(c.depth) << " to "
+               << cv::depthToString(c.resultDepth) << ", form " << c.form << ", hardware "
+               << int(c.hardware);
+}
+
+cv::UMat arrange(const cv::Mat& samples, Form form) {
+    const cv::Mat shaped = form == Columns || form == ColumnsRoi ? samples.t()
+                           : form == Image || form == ImageRoi
+                               ? samples.reshape(samples.cols, samples.rows % 10 ? 1 : 10)
+                               : samples;
+    const bool isRoi = form == RowsRoi || form == ColumnsRoi || form == ImageRoi;
+    return isRoi ? uploadAsRoi(shaped) : support::upload(shaped);
+}
+
+testing::AssertionResult meetsContract(const cv::Mat& samples, int resultDepth, Form form) {
+    const cv::UMat input = arrange(samples, form);
+    const int layout =
+        form == Columns || form == ColumnsRoi ? cvx::SAMPLES_IN_COLS : cvx::SAMPLES_IN_ROWS;
+    cv::UMat covar, mean, again;
+    cvx::covariance(input, covar, mean, noArray(), noArray(), 1, resultDepth, layout);
+    cvx::covariance(input, again, noArray(), noArray(), noArray(), 1, resultDepth, layout);
+    if (auto ran = support::ranOnTestDevice(); !ran)
+        return ran;
+    if (covar.type() != resultDepth || !support::identical(covar, again))
+        return testing::AssertionFailure() << "wrong depth, or two runs differ";
+    return matches(covar, mean, reference(samples));
+}
+
+class EachKernel : public testing::TestWithParam<Case> {};
+
+TEST_P(EachKernel, MeetsTheContractOnHardData) {
+    const Case& c = GetParam();
+    const auto hardware = pretend(c.hardware);
+    for (uint64_t seed = 1; seed <= 10; seed += c.variables)
+        EXPECT_TRUE(
+            meetsContract(hardSamples(c.count, c.variables, c.depth, seed), c.resultDepth, c.form));
+    const bool mayLackTensorCores = c.hardware == Hardware::Tensor &&
+                                    cvx::ocl::currentDevice().type != "CPU" &&
+                                    cvx::ocl::currentDevice().platform != "NVIDIA CUDA";
+    if (support::hasDevice() && !mayLackTensorCores) {
+        EXPECT_THAT(cvx::lastExecution().algorithm, testing::HasSubstr(c.algorithm));
+    }
+}
+
+using H = Hardware;
+const Case cases[] = {
+    {H::Own, 300007, 3, CV_8U, CV_64F, Rows, "narrow, integer"},
+    {H::Own, 70000, 4, CV_16S, CV_32F, ImageRoi, "narrow, integer"},
+    {H::Own, 200001, 3, CV_32F, CV_32F, Image, "narrow"},
+    {H::Own, 50000, 7, CV_64F, CV_64F, Columns, "narrow, double"},
+    {H::Own, 30001, 16, CV_32F, CV_32F, Rows, "tiles"},
+    {H::Own, 3001, 75, CV_32S, CV_64F, RowsRoi, "tiles, double"},
+    {H::Own, 1201, 300, CV_8U, CV_64F, Rows, "tiles"},
+    {H::Gpu, 200000, 3, CV_32F, CV_32F, Rows, "narrow, float"},
+    {H::Gpu, 30001, 40, CV_8S, CV_64F, ColumnsRoi, "tiles, integer"},
+    {H::Gpu, 5003, 132, CV_32F, CV_32F, Rows, "tiles, float"},
+    {H::Gpu, 40000, 20, CV_16U, CV_64F, Image, "tiles, double"},
+    {H::Small, 20001, 8, CV_8S, CV_32F, RowsRoi, "narrow, integer"},
+    {H::Small, 9000, 70, CV_16S, CV_32F, Columns, "tiles, float"},
+    {H::Tensor, 1000003, 12, CV_8U, CV_64F, Rows, "tensor tiles, byte"},
+    {H::Tensor, 2003, 136, CV_8S, CV_64F, Rows, "tensor tiles, byte"},
+    {H::Tensor, 3004, 75, CV_16S, CV_64F, Columns, "tensor tiles, byte"},
+    {H::Tensor, 5000, 27, CV_16U, CV_32F, ImageRoi, "tensor tiles, byte"},
+    {H::Tensor, 5003, 132, CV_32F, CV_32F, Rows, "tensor tiles, split half"},
+    {H::Tensor, 20001, 16, CV_32F, CV_32F, Rows, "tensor tiles, double"},
+    {H::Tensor, 20001, 64, CV_32F, CV_32F, Columns, "tensor tiles, split half"},
+    {H::Tensor, 3001, 130, CV_64F, CV_64F, Columns, "tensor tiles, double"},
+};
+INSTANTIATE_TEST_SUITE_P(Accuracy, EachKernel, testing::ValuesIn(cases));
+
+/// Each shape builds a program, which takes PoCL too long. There this tests the CPU path.
+RC_GTEST_PROP(Accuracy, HoldsForAnyShape, (uint32_t seed)) {
+    cv::RNG rng(seed + 1);
+    const int variables = rng.uniform(0, 2) ? rng.uniform(1, 12) : rng.uniform(12, 300);
+    const int count = rng.uniform(2, rng.uniform(0, 2) ? 40 : 200000 / variables);
+    const cvx::ocl::DeviceInfo device = cvx::ocl::currentDevice();
+    const cvx::ocl::DeviceScope scope(device.type == "GPU" ? device.selector : "disabled");
+    const auto result = meetsContract(hardSamples(count, variables, rng.uniform(0, 7), seed + 1),
+                                      rng.uniform(0, 2) ? CV_32F : CV_64F,
+                                      Form(rng.uniform(0, variables > 1 ? 6 : 4)));
+    RC_LOG() << count << " x " << variables << ": " << result.message();
+    RC_ASSERT(bool(result));
+}
+
+RC_GTEST_PROP(Accuracy, HoldsForAnyNumberOfSamples, (uint32_t seed)) {
+    cv::RNG rng(seed + 1);
+    const int count = 2 + int(std::exp(rng.uniform(0.0, 8.0)));
+    const auto result = meetsContract(
+        hardSamples(count, rng.uniform(0, 2) ? 3 : 16, CV_32F, seed + 1), CV_32F, Rows);
+    RC_LOG() << count << ": " << result.message();
+    RC_ASSERT(bool(result));
+}
+
+class FloatKernel : public testing::TestWithParam<std::pair<Hardware, int>> {};
+
+/// The shapes reuse programs of the cases above.
+INSTANTIATE_TEST_SUITE_P(Accuracy, FloatKernel,
+                         testing::Values(std::pair(H::Gpu, 3), std::pair(H::Gpu, 132),
+                                         std::pair(H::Tensor, 132)));
+
+TEST_P(FloatKernel, SurvivesTheEndsOfTheFloatRange) {
+    const auto hardware = pretend(GetParam().first);
+    cv::Mat samples = cv::Mat::zeros(5003, GetParam().second, CV_32F);
+    cv::RNG rng(3);
+    rng.fill(samples.col(0), cv::RNG::NORMAL, 0, 1e18);
+    rng.fill(samples.col(1), cv::RNG::NORMAL, 0, 1e-18);
+    rng.fill(samples.col(2), cv::RNG::NORMAL, 0, 1e-3);
+    samples.at<float>(77, 2) = 1e20F;
+    EXPECT_TRUE(meetsContract(samples, CV_32F, Rows));
+}
+
+TEST_P(FloatKernel, KeepsANaNToItsOwnRowAndColumn) {
+    const auto hardware = pretend(GetParam().first);
+    for (const float bad : {NAN, INFINITY})
+        for (const int sample : {0, 2500}) {
+            cv::Mat samples = hardSamples(5003, GetParam().second, CV_32F);
+            samples.at<float>(sample, 1) = bad;
+            EXPECT_TRUE(meetsContract(samples, CV_32F, Rows)) << bad << " at " << sample;
+        }
+}
+
+}  // namespace
