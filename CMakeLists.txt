@@ -27,6 +27,7 @@ if(OpenCV_VERSION VERSION_LESS 4.5.4)
   message(FATAL_ERROR "cvx needs OpenCV 4.5.4 or later; found ${OpenCV_VERSION} in ${OpenCV_DIR}")
 endif()
 find_package(hwy REQUIRED)
+find_package(LAPACK REQUIRED)
 find_package(Threads REQUIRED)
 find_path(CVX_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 # Debian keeps this header, which tells whether OpenCV has OpenCL, apart from the others.
@@ -44,7 +45,7 @@ set_target_properties(cvx_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
 target_compile_definitions(cvx_objects PRIVATE CVAPI_EXPORTS)
 target_include_directories(cvx_objects PUBLIC include src)
 target_include_directories(cvx_objects SYSTEM PUBLIC ${opencl_includes})
-set(private_libraries hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+set(private_libraries hwy::hwy LAPACK::LAPACK Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(cvx_objects PUBLIC opencv_core ${private_libraries})
 
 add_library(cvx $<TARGET_OBJECTS:cvx_objects>)

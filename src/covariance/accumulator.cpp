@@ -102,7 +102,7 @@ CovarianceAccumulator::CovarianceAccumulator(const CovarianceAccumulator& other)
 
 CovarianceAccumulator& CovarianceAccumulator::operator=(const CovarianceAccumulator& other) {
     if (this != &other)
-        *impl_ = {other.impl_->weight, other.impl_->moments, {}};
+        impl_ = std::make_unique<Impl>(Impl{other.impl_->weight, other.impl_->moments, {}});
     return *this;
 }
 
@@ -182,7 +182,7 @@ int CovarianceAccumulator::variables() const {
 }
 
 void CovarianceAccumulator::clear() {
-    *impl_ = {};
+    impl_ = std::make_unique<Impl>(Impl{});
 }
 
 void CovarianceAccumulator::write(FileStorage& storage) const {
@@ -193,7 +193,7 @@ void CovarianceAccumulator::read(const FileNode& node) {
     const auto [weight, moments] = cov::readMoments(node);
     if (!moments.empty())
         impl_->requireVariables(moments.cols, "node");
-    *impl_ = {weight, moments, {}};
+    impl_ = std::make_unique<Impl>(Impl{weight, moments, {}});
 }
 
 void write(FileStorage& storage, const String& name, const CovarianceAccumulator& accumulator) {

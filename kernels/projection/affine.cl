@@ -1,0 +1,198 @@
+// y = matrix (x - centre) + bias for each sample x, or the length of y.
+//
+// A warp of 32 work items takes 32 samples, CHUNK outputs at a time. Work item 4g + t owns samples
+// g, g + 8, g + 16 and g + 24, and outputs 2t and 2t + 1 of each block of 8. Samples are read
+// straight into registers, and the matrix stays in the cache, so the warps never wait for each
+// other.
+#include "common/strided.cl"
+
+typedef LANE lane;
+typedef JOIN(LANE, 2) lane2;
+typedef JOIN(LANE, 4) lane4;
+
+#define STEP 16  // Variables. The matrix is stored as [step][output][variable].
+#define BLOCKS (CHUNK / 8)
+
+#if PTX && LANE_BITS == 32
+/// What the tensor cores' 11-bit format drops of each value.
+INLINE float4 lowParts(float4 values) {
+    return values - as_float4(as_uint4(values) & 0xffffe000u);
+}
+
+INLINE void multiply(float* sums, float2 upper, float2 lower, float2 column) {
+    __asm__ volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32"
+                     " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                     : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+                     : "r"(as_uint(upper.x)), "r"(as_uint(lower.x)), "r"(as_uint(upper.y)),
+                       "r"(as_uint(lower.y)), "r"(as_uint(column.x)), "r"(as_uint(column.y)));
+}
+
+/// Three products of high and low parts. Tensor cores truncate, so each step is summed apart.
+INLINE void multiplyQuads(lane2* upperSum, lane2* lowerSum, float4 upper, float4 lower,
+                          float4 column) {
+    float sums[4] = {0, 0, 0, 0};
+    UNROLL for (int term = 0; term < 3; ++term) {
+        const float4 u = term == 0 ? lowParts(upper) : upper,
+                     l = term == 0 ? lowParts(lower) : lower;
+        const float4 c = term == 1 ? lowParts(column) : column;
+        multiply(sums, u.lo, l.lo, c.lo);
+        multiply(sums, u.hi, l.hi, c.hi);
+    }
+    *upperSum += vload2(0, sums);
+    *lowerSum += vload2(1, sums);
+}
+#elif PTX
+INLINE void multiplyQuads(lane2* upperSum, lane2* lowerSum, double4 upper, double4 lower,
+                          double4 column) {
+    double a = upperSum->x, b = upperSum->y, c = lowerSum->x, d = lowerSum->y;
+#define MULTIPLY(k)                                                                                \
+    __asm__ volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"                            \
+                     " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"                        \
+                     : "+d"(a), "+d"(b), "+d"(c), "+d"(d)                                          \
+                     : "d"(upper.k), "d"(lower.k), "d"(column.k))
+    MULTIPLY(x);
+    MULTIPLY(y);
+    MULTIPLY(z);
+    MULTIPLY(w);
+    *upperSum = (lane2)(a, b);
+    *lowerSum = (lane2)(c, d);
+}
+#endif
+
+typedef struct {
+    global const uchar* samples[4];
+    global const lane* centre;
+    long variableStep;
+    int variables;
+} Rows;
+
+typedef JOIN(T, 4) Quad;
+
+/// Where the four variables from `first` on are read. Any past the last meet zeros in the matrix.
+INLINE int quadStart(const Rows* rows, int first) {
+    return ALIGNED ? min(first, rows->variables - 4) : first;
+}
+
+INLINE void loadQuads(const Rows* rows, int first, Quad* quads) {
+    UNROLL for (int r = 0; r < 4; ++r) {
+#if ALIGNED
+        global const uchar* source = rows->samples[r] + quadStart(rows, first) * (int)sizeof(T);
+        global const JOIN(T, 2)* halves = (global const JOIN(T, 2)*)source;
+        quads[r] = sizeof(T) == 8 ? (Quad)(halves[0], halves[1]) : *(global const Quad*)source;
+#else
+#define VALUE(k)                                                                                   \
+    (first + k < rows->variables                                                                   \
+         ? *(global const T*)(rows->samples[r] + (first + k) * rows->variableStep)                 \
+         : (T)0)
+        quads[r] = (Quad)(VALUE(0), VALUE(1), VALUE(2), VALUE(3));
+#endif
+    }
+}
+
+INLINE void centreQuads(const Rows* rows, int first, const Quad* stored, lane4* quads) {
+    const lane4 centre = *(global const lane4*)(rows->centre + quadStart(rows, first));
+    UNROLL for (int r = 0; r < 4; ++r) quads[r] = JOIN(convert_, JOIN(LANE, 4))(stored[r]) - centre;
+}
+
+/// Adds `steps` steps to a chunk whose coefficients start at `matrix`, `stepSize` apart.
+INLINE void multiplyChunk(lane2 sums[4][BLOCKS], const Rows* rows, global const lane4* matrix,
+                          long stepSize, int steps, int chunk, int outputs) {
+    const int t = get_local_id(0) % 4;
+    Quad stored[4];
+    lane4 quads[4];
+#if PTX
+    loadQuads(rows, 4 * t, stored);
+    for (int step = 0; step < steps; ++step, matrix += stepSize) {
+        centreQuads(rows, step * STEP + 4 * t, stored, quads);
+        loadQuads(rows, min(step + 1, steps - 1) * STEP + 4 * t, stored);
+        // Blocks go in fours, which give the tensor cores enough independent work.
+        UNROLL for (int first = 0; first < BLOCKS; first += 4) {
+            if (chunk + 8 * first >= outputs ||
+                (TRIANGULAR && step * STEP >= chunk + 8 * first + 32))
+                continue;
+            UNROLL for (int b = first; b < first + min(BLOCKS, 4); ++b) {
+                const lane4 column = matrix[32 * b + (int)get_local_id(0) % 32];
+                multiplyQuads(&sums[0][b], &sums[1][b], quads[0], quads[1], column);
+                multiplyQuads(&sums[2][b], &sums[3][b], quads[2], quads[3], column);
+            }
+        }
+    }
+#else
+    // Short sums keep a float's rounding from growing with the number of variables.
+    for (int first = 0; first < steps * STEP; first += 2 * STEP) {
+        lane2 recent[4][BLOCKS];
+        UNROLL for (int k = 0; k < 4 * BLOCKS; ++k) recent[k % 4][k / 4] = 0;
+        for (int v = first; v < min(min(first + 2 * STEP, steps * STEP), rows->variables); v += 4) {
+            loadQuads(rows, v, stored);
+            centreQuads(rows, v, stored, quads);
+            global const lane4* pair = matrix + v / STEP * stepSize + 8 * t + v % STEP / 4;
+            UNROLL for (int b = 0; b < BLOCKS; ++b) {
+                const lane4 even = pair[32 * b], odd = pair[32 * b + 4];
+                UNROLL for (int r = 0; r < 4; ++r) {
+#define ADD(k) recent[r][b] += quads[r].k * (lane2)(even.k, odd.k)
+                    ADD(x), ADD(y), ADD(z), ADD(w);
+                }
+            }
+        }
+        UNROLL for (int k = 0; k < 4 * BLOCKS; ++k) sums[k % 4][k / 4] += recent[k % 4][k / 4];
+    }
+#endif
+}
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+mapSamples(global const uchar* restrict x, const View from,
+           global const lane* restrict coefficients, global uchar* restrict y, const View to,
+           uint count, uint perRow, int variables, int outputs) {
+    const int item = get_local_id(0), t = item % 4;
+    const uint firstSample = get_group_id(0) * GROUP + item / 32 * 32 + item % 32 / 4;
+    const int steps = (variables + STEP - 1) / STEP, unit = max(CHUNK, 16);
+    const int paddedOutputs = (outputs + unit - 1) / unit * unit;
+    global const lane* bias = coefficients + steps * STEP;
+    global const lane4* matrix = (global const lane4*)(bias + paddedOutputs);
+
+    Rows rows = {{0}, coefficients, from.variableStep, variables};
+    lane squares[4];
+    UNROLL for (int r = 0; r < 4; ++r) {
+        const uint sample = min(firstSample + 8 * r, count - 1);
+        rows.samples[r] =
+            x + from.offset + sampleOffset(sample, perRow, from.rowStep, from.sampleStep);
+        squares[r] = 0;
+    }
+    for (int chunk = 0; chunk < outputs; chunk += CHUNK) {
+        lane2 sums[4][BLOCKS];
+        UNROLL for (int k = 0; k < 4 * BLOCKS; ++k) {
+            sums[k % 4][k / 4] = *(global const lane2*)(bias + chunk + k / 4 * 8 + 2 * t);
+        }
+        multiplyChunk(sums, &rows, matrix + 4L * chunk, 4L * paddedOutputs,
+                      TRIANGULAR ? min(steps, (chunk + CHUNK + STEP - 1) / STEP) : steps, chunk,
+                      outputs);
+        UNROLL for (int r = 0; r < 4; ++r) {
+#if LENGTH_ONLY
+            lane2 part = 0;
+            UNROLL for (int b = 0; b < BLOCKS; ++b) part += sums[r][b] * sums[r][b];
+            squares[r] += part.x + part.y;
+#else
+            const uint sample = firstSample + 8 * r;
+            global uchar* target =
+                y + to.offset + sample * to.sampleStep + (chunk + 2 * t) * to.variableStep;
+            UNROLL for (int k = 0; k < 2 * BLOCKS; ++k) {
+                const int place = k / 2 * 8 + k % 2;
+                if (sample < count && chunk + 2 * t + place < outputs)
+                    *(global RESULT*)(target + place * to.variableStep) =
+                        k % 2 ? sums[r][k / 2].y : sums[r][k / 2].x;
+            }
+#endif
+        }
+    }
+
+#if LENGTH_ONLY
+    local lane shared[GROUP][4];
+    UNROLL for (int r = 0; r < 4; ++r) shared[item / 32 * 32 + item % 32 / 4 + 8 * r][t] =
+        squares[r];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const uint sample = get_group_id(0) * GROUP + item;
+    if (sample < count)
+        *(global RESULT*)(y + to.offset + sampleOffset(sample, perRow, to.rowStep, to.sampleStep)) =
+            sqrt((shared[item][0] + shared[item][1]) + (shared[item][2] + shared[item][3]));
+#endif
+}

@@ -1,0 +1,210 @@
+#include "covariance/reference.hpp"
+
+namespace {
+
+using namespace covariance_test;
+using cv::noArray;
+using support::download;
+using support::upload;
+using testing::HasSubstr;
+
+/// Correlated samples with distinct eigenvalues, far from the origin.
+cv::Mat correlatedSamples(int count, int variables, int depth) {
+    cv::RNG rng(count);
+    cv::Mat_<double> noise(count, variables), mixing(variables, variables);
+    rng.fill(noise, cv::RNG::NORMAL, 0, 10);
+    rng.fill(mixing, cv::RNG::NORMAL, 0, 0.3 / std::sqrt(variables));
+    cv::Mat samples;
+    cv::Mat(noise + noise * mixing).convertTo(samples, depth, 1, depth == CV_8U ? 128 : 20000);
+    return samples;
+}
+
+cv::Mat_<double> deviations(const cv::Mat_<double>& samples, const cv::Mat_<double>& mean) {
+    return samples - cv::repeat(mean.reshape(1, 1), samples.rows, 1);
+}
+
+double relativeError(cv::InputArray actual, const cv::Mat_<double>& expected) {
+    const cv::Mat_<double> values = download(actual);
+    return values.size() == expected.size() && cv::checkRange(values)
+               ? cv::norm(values, expected, cv::NORM_RELATIVE | cv::NORM_INF)
+               : INFINITY;
+}
+
+double boundFor(int depth) {
+    return depth == CV_64F ? 1e-12 : 5e-6;
+}
+
+TEST(Mahalanobis, MatchesTheDefinitionInEachLayout) {
+    enum Form { Rows, Columns, ImageRoi };
+    const struct {
+        int variables, depth, resultDepth;
+        Form form;
+    } cases[] = {{3, CV_8U, CV_32F, ImageRoi},
+                 {224, CV_32F, CV_32F, Rows},
+                 {151, CV_16U, CV_32F, Columns},
+                 {76, CV_64F, CV_64F, Rows},
+                 {9, CV_32S, CV_32F, Rows}};
+    for (const auto& c : cases) {
+        SCOPED_TRACE(c.variables);
+        const cv::Mat samples = correlatedSamples(1010, c.variables, c.depth);
+        const Reference model = reference(samples);
+        const cv::Mat_<double> centred = deviations(samples, model.mean);
+        cv::Mat_<double> expected;
+        cv::reduce(centred.mul(centred * model.covar.inv(cv::DECOMP_LU)), expected, 1,
+                   cv::REDUCE_SUM);
+        cv::sqrt(expected, expected);
+
+        const cv::UMat input = c.form == ImageRoi  ? uploadAsRoi(samples.reshape(c.variables, 10))
+                               : c.form == Columns ? upload(samples.t())
+                                                   : upload(samples);
+        cv::UMat distances;
+        cvx::mahalanobis(input, upload(model.mean), upload(model.covar), distances, 0,
+                         c.resultDepth,
+                         c.form == Columns ? cvx::SAMPLES_IN_COLS : cvx::SAMPLES_IN_ROWS);
+        EXPECT_TRUE(support::ranOnTestDevice());
+        EXPECT_EQ(distances.type(), c.resultDepth);
+        const int rows = c.form == ImageRoi ? 10 : c.form == Columns ? 1 : 1010;
+        EXPECT_LT(relativeError(distances, expected.reshape(1, rows)), boundFor(c.resultDepth));
+    }
+}
+
+TEST(Mahalanobis, KeepsANaNToItsOwnSample) {
+    cv::Mat samples = correlatedSamples(100, 224, CV_32F);
+    samples.at<float>(7, 223) = NAN;
+    cv::UMat distances;
+    cvx::mahalanobis(upload(samples), samples.row(0), cv::Mat::eye(224, 224, CV_32F), distances, 0,
+                     CV_32F);
+    const cv::Mat_<float> values = download(distances);
+    EXPECT_EQ(values(0), 0);
+    for (int s = 0; s < values.rows; ++s)
+        EXPECT_EQ(std::isnan(values(s)), s == 7);
+}
+
+TEST(Mahalanobis, RefusesASingularMatrixUnlessRegularised) {
+    const cv::Mat point = (cv::Mat_<double>(1, 2) << 3, 4), origin = cv::Mat::zeros(1, 2, CV_64F);
+    cv::Mat distances, covar, mean;
+    const auto refusal = [&](cv::InputArray centre, cv::InputArray matrix,
+                             double regularisation = 0) {
+        return support::errorOf(
+            [&] { cvx::mahalanobis(point, centre, matrix, distances, regularisation); });
+    };
+    EXPECT_THAT(refusal(origin, cv::Matx22d(1, 1, 1, 1)), HasSubstr("singular"));
+    EXPECT_THAT(refusal(origin, cv::Matx22d(1, 0, 0, 0)), HasSubstr("singular"));
+    EXPECT_THAT(refusal(origin, cv::Matx22d(-1, 0, 0, 1)), HasSubstr("singular"));
+    EXPECT_THAT(refusal(origin, cv::Matx22d(1, 0.5, 0, 1)), HasSubstr("not symmetric"));
+    EXPECT_THAT(refusal(origin, cv::Matx22d(1, 0, 0, NAN)), HasSubstr("NaN"));
+    EXPECT_THAT(refusal(origin, cv::Matx33d::eye()), HasSubstr("mean has 2 values"));
+    EXPECT_THAT(refusal(cv::Vec3d(), cv::Matx33d::eye()), HasSubstr("samples has 2 variables"));
+    EXPECT_THAT(refusal(origin, cv::Matx22d::eye(), -1), HasSubstr("regularisation is -1"));
+    for (const int depth : {CV_32F, CV_64F})
+        for (const int count : {20, 39, 40}) {
+            cvx::covariance(correlatedSamples(count, 40, CV_32F), covar, mean, noArray(), noArray(),
+                            1, depth);
+            EXPECT_THAT(refusal(mean, covar), HasSubstr("singular"));
+        }
+    EXPECT_TRUE(distances.empty());
+
+    cvx::mahalanobis(point, origin, cv::Matx22d::zeros(), distances, 25);
+    EXPECT_DOUBLE_EQ(distances.at<double>(0), 1);
+    cvx::mahalanobis(point, origin, cv::Matx22d(9e-30, 0, 0, 1e30), distances);
+    EXPECT_DOUBLE_EQ(distances.at<double>(0), 1e15);
+}
+
+struct PcaCase {
+    int count, variables, depth, flags;
+};
+
+class PcaOf : public testing::TestWithParam<PcaCase> {};
+INSTANTIATE_TEST_SUITE_P(Pca, PcaOf,
+                         testing::Values(PcaCase{500, 140, CV_8U, cv::PCA::DATA_AS_ROW},
+                                         PcaCase{300, 7, CV_64F, cv::PCA::DATA_AS_COL},
+                                         PcaCase{7, 300, CV_64F, cv::PCA::DATA_AS_COL},
+                                         PcaCase{7, 300, CV_64F, cv::PCA::DATA_AS_ROW}));
+
+TEST_P(PcaOf, DiagonalisesTheCovarianceAndProjects) {
+    const PcaCase& c = GetParam();
+    const auto oriented = [&](const cv::Mat& m) { return c.flags ? cv::Mat(m.t()) : m; };
+    const cv::Mat samples = correlatedSamples(c.count, c.variables, c.depth);
+    const cv::UMat data = upload(oriented(samples));
+    const int kept = std::min(c.count - 1, c.variables);
+    const cvx::PCA pca(data, noArray(), c.flags, kept);
+    EXPECT_TRUE(support::ranOnTestDevice());
+    const double bound = boundFor(pca.mean.depth());
+    ASSERT_EQ(pca.eigenvectors.size(), cv::Size(c.variables, kept));
+    ASSERT_EQ(pca.eigenvalues.type(), std::max(CV_32F, c.depth));
+
+    const Reference expected = reference(samples, 0);
+    const cv::Mat_<double> vectors = pca.eigenvectors, values = pca.eigenvalues;
+    EXPECT_LT(relativeError(pca.mean, oriented(expected.mean)), bound);
+    EXPECT_LT(relativeError(vectors * vectors.t(), cv::Mat::eye(kept, kept, CV_64F)), bound);
+    EXPECT_LT(relativeError(vectors.t() * cv::Mat::diag(values) * vectors, expected.covar), bound);
+    EXPECT_TRUE(std::is_sorted(values[0], values[0] + kept, std::greater()));
+
+    cv::UMat coordinates, rebuilt, white;
+    pca.project(data, coordinates);
+    EXPECT_TRUE(support::ranOnTestDevice());
+    EXPECT_LT(relativeError(coordinates, oriented(deviations(samples, pca.mean) * vectors.t())),
+              bound);
+    pca.backProject(coordinates, rebuilt);
+    EXPECT_TRUE(support::ranOnTestDevice());
+    EXPECT_LT(relativeError(rebuilt, oriented(samples)), bound);
+    pca.whiten(data, white);
+    EXPECT_LT(relativeError(reference(oriented(download(white)), 0).covar,
+                            cv::Mat::eye(kept, kept, CV_64F)),
+              10 * bound);
+}
+
+/// Variances 16, 4, 1 and 0 along the axes.
+cv::Mat axisSamples() {
+    cv::Mat_<double> samples(8, 4);
+    for (int s = 0; s < 8; ++s)
+        cv::Mat(cv::Matx14d(s & 1 ? 4 : -4, s & 2 ? 2 : -2, s & 4 ? 1 : -1, 5))
+            .copyTo(samples.row(s));
+    return samples;
+}
+
+TEST(Pca, KeepsTheFewestComponentsThatRetainTheVariance) {
+    for (const auto& [share, kept] : {std::pair(0.5, 1), {0.77, 2}, {0.95, 2}, {0.96, 3}})
+        EXPECT_EQ(cvx::PCA(axisSamples(), noArray(), cv::PCA::DATA_AS_ROW, share).eigenvalues.rows,
+                  kept);
+}
+
+TEST(Pca, CentresOnAGivenMeanAndTakesAnImage) {
+    const cvx::PCA pca(axisSamples().reshape(4, 2), cv::Matx14d(0, 0, 0, 0), cv::PCA::DATA_AS_ROW);
+    EXPECT_LT(relativeError(pca.eigenvalues, cv::Mat_<double>({25, 16, 4, 1})), 1e-15);
+    EXPECT_LT(relativeError(pca.project(axisSamples().reshape(4, 2)).row(0),
+                            cv::Mat(cv::Matx14d(5, -4, -2, -1))),
+              1e-15);
+}
+
+TEST(Pca, SharesItsFilesWithStockPca) {
+    cv::FileStorage out(".yml", cv::FileStorage::WRITE | cv::FileStorage::MEMORY);
+    const cv::PCA stock(axisSamples(), noArray(), cv::PCA::DATA_AS_ROW, 2);
+    stock.write(out);
+    cvx::PCA loaded;
+    loaded.read(cv::FileStorage(out.releaseAndGetString(), cv::FileStorage::MEMORY).root());
+    EXPECT_LT(relativeError(loaded.project(axisSamples()), stock.project(axisSamples())), 1e-15);
+}
+
+TEST(Pca, RefusesBadInputAndStaysAsItWas) {
+    cvx::PCA pca;
+    cv::Mat result, withNaN = axisSamples();
+    withNaN.at<double>(3) = NAN;
+    EXPECT_THAT(support::errorOf([&] { pca.project(axisSamples()); }), HasSubstr("PCA is empty"));
+    pca(axisSamples(), noArray(), cv::PCA::DATA_AS_ROW);
+    EXPECT_THAT(support::errorOf([&] { pca(cv::Mat(), noArray(), 0); }),
+                HasSubstr("data is empty"));
+    EXPECT_THAT(support::errorOf([&] { pca(withNaN, noArray(), 0); }), HasSubstr("NaN"));
+    EXPECT_THAT(support::errorOf([&] { pca(axisSamples(), noArray(), 0, 1.5); }),
+                HasSubstr("retainedVariance"));
+    EXPECT_THAT(support::errorOf([&] { pca(axisSamples(), cv::Matx13d(), 0); }),
+                HasSubstr("mean is 1 x 3"));
+    EXPECT_THAT(support::errorOf([&] { pca.project(axisSamples().t()); }),
+                HasSubstr("has 8 variables"));
+    EXPECT_THAT(support::errorOf([&] { pca.whiten(axisSamples(), result); }),
+                HasSubstr("component 3"));
+    pca.whiten(axisSamples(), result, 9);
+    EXPECT_DOUBLE_EQ(result.at<double>(1, 0), 0.8);
+}
+
+}  // namespace
