@@ -79,6 +79,8 @@ INLINE WORK readPixel(__global const SRC* src, long row, int column) {
 
 INLINE DST toDestination(WORK value) {
 #if DST_DEPTH < CV_32F
+    // The conversion should turn NaN into 0 itself, but not every implementation does.
+    value = !PTX && isnan(value) ? 0 : value;
     return JOIN(JOIN(convert_, DST), _sat_rte)(value);
 #else
     return (DST)value;

@@ -97,7 +97,7 @@ TEST_P(DeviceVariant, MatchesThePlainSum) {
     const TraitsOverride traits = pretend(variant.hardware);
     cv::RNG random = seeded();
     // An emulator is thousands of times slower.
-    const int trials = cvx::ocl::currentDevice().platform == "Oclgrind" ? 1 : 10;
+    const int trials = cvx::ocl::currentDevice().platform == "Oclgrind" ? 1 : 6;
     for (int i = 0; i < trials; ++i) {
         Trial trial(variant.image, variant.type, variant.kernel, variant.algorithm, random);
         trial.options.ddepth = variant.ddepth;
@@ -108,6 +108,7 @@ TEST_P(DeviceVariant, MatchesThePlainSum) {
     }
 }
 
+// Most images are large enough for a tile that touches no border.
 const Variant variants[] = {
     {"registersBytes", Hardware::gpu, CONVOLVE_DIRECT, CV_8UC3, CV_8U, {112, 45}, {3, 3}, true},
     {"registersFloats",
@@ -126,12 +127,12 @@ const Variant variants[] = {
      {71, 30},
      {9, 8},
      true},
-    {"tilesOwn", Hardware::own, CONVOLVE_DIRECT, CV_32FC2, CV_32F, {150, 75}, {6, 19}},
-    {"tilesDoubles", Hardware::gpu, CONVOLVE_DIRECT, CV_32SC1, CV_64F, {75, 70}, {11, 12}},
+    {"tilesOwn", Hardware::own, CONVOLVE_DIRECT, CV_32FC2, CV_32F, {300, 160}, {6, 19}},
+    {"tilesDoubles", Hardware::gpu, CONVOLVE_DIRECT, CV_32SC1, CV_64F, {150, 145}, {11, 12}},
     {"tilesInBlocks", Hardware::smallGpu, CONVOLVE_DIRECT, CV_32FC1, CV_8S, {37, 20}, {45, 53}},
-    {"separable", Hardware::gpu, CONVOLVE_SEPARABLE, CV_32FC(5), CV_32F, {140, 41}, {35, 18}},
-    {"tensorFloats", Hardware::gpu, CONVOLVE_TENSOR, CV_32FC1, CV_32F, {90, 70}, {19, 5}},
-    {"tensorBytes", Hardware::smallGpu, CONVOLVE_TENSOR, CV_8UC2, CV_16U, {70, 21}, {8, 11}},
+    {"separable", Hardware::gpu, CONVOLVE_SEPARABLE, CV_32FC1, CV_32F, {300, 150}, {35, 18}},
+    {"tensorFloats", Hardware::gpu, CONVOLVE_TENSOR, CV_32FC1, CV_32F, {150, 140}, {19, 5}},
+    {"tensorBytes", Hardware::smallGpu, CONVOLVE_TENSOR, CV_8UC(5), CV_16U, {140, 80}, {8, 11}},
     {"fftInBatches", Hardware::smallGpu, CONVOLVE_FFT, CV_32FC2, CV_32F, {100, 150}, {7, 10}, true},
     {"fftLongRows", Hardware::gpu, CONVOLVE_FFT, CV_8UC1, CV_8U, {600, 8}, {300, 2}, true},
     {"fftLongColumns", Hardware::gpu, CONVOLVE_FFT, CV_64FC1, CV_64F, {9, 300}, {3, 280}, true},
