@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <set>
 
 namespace cv::cvx::runtime {
 namespace {
@@ -10,6 +11,8 @@ namespace {
 struct Homes {
     std::mutex mutex;
     std::map<cl_context, Home> byContext;
+    /// Oclgrind runs nothing in the background, and cannot be called once thread_locals are gone.
+    std::set<const void*> simulated;
 };
 
 Homes& homes() {
@@ -24,7 +27,8 @@ void finishAll() {
     {
         const std::lock_guard lock(homes().mutex);
         for (const auto& entry : homes().byContext)
-            queues.push_back(entry.second.queue);
+            if (homes().simulated.count(entry.first) == 0)
+                queues.push_back(entry.second.queue);
     }
     for (cl_command_queue queue : queues)
         clFinish(queue);
@@ -35,8 +39,12 @@ void finishAll() {
 struct ExitGuard {
     ~ExitGuard() {
         finishAll();
-        if (const auto& bound = cv::ocl::OpenCLExecutionContext::getCurrentRef(); !bound.empty())
-            bound.getQueue().finish();
+        const auto& bound = cv::ocl::OpenCLExecutionContext::getCurrentRef();
+        std::unique_lock lock(homes().mutex);
+        if (bound.empty() || homes().simulated.count(bound.getContext().ptr()) > 0)
+            return;
+        lock.unlock();
+        bound.getQueue().finish();
     }
 };
 
@@ -57,10 +65,9 @@ cl_command_queue createQueue(cl_context context) {
     return queue;
 }
 
-/// PoCL's `basic` device, as of 3.1, deadlocks if a command arrives while another one runs.
-bool isSerial(cl_command_queue queue) {
+bool nameStartsWith(cl_command_queue queue, const char* prefix) {
     auto* device = queryValue<cl_device_id>(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
-    return queryText(clGetDeviceInfo, device, CL_DEVICE_NAME).rfind("basic-", 0) == 0;
+    return queryText(clGetDeviceInfo, device, CL_DEVICE_NAME).rfind(prefix, 0) == 0;
 }
 
 }  // namespace
@@ -79,7 +86,10 @@ Home& homeOf(cl_context context, cl_command_queue offered) {
     Home& home = all[context];
     home.context = context;
     home.queue = queue;
-    home.isSerial = isSerial(queue);
+    // PoCL's `basic` device, as of 3.1, deadlocks if a command arrives while another one runs.
+    home.isSerial = nameStartsWith(queue, "basic-");
+    if (nameStartsWith(queue, "Oclgrind"))
+        homes().simulated.insert(context);
     return home;
 }
 
