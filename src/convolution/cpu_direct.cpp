@@ -109,15 +109,18 @@ Mat weightsAs(const Filter& filter) {
 template <typename Work>
 class TileFilter {
 public:
-    TileFilter(const Job<Mat>& job, int maxCols)
+    TileFilter(const Job<Mat>& job, int maxCols, bool separably)
         : job_(job), kernel_(job.kernelSize()), channels_(job.source.image.channels()),
           ring_(int(alignSize(kernel_.height + 1, 2))), rows_(ring_.size()) {
-        const int pitch =
-            int(alignSize(size_t(maxCols + kernel_.width - 1) * channels_, maxLanes)) +
-            5 * maxLanes;
-        memory_ = Mat_<Work>::zeros(int(ring_.size()) + 2, pitch);
+        const auto paddedRows = [&](size_t count, int cols) -> Mat {
+            return Mat_<Work>::zeros(
+                int(count), int(alignSize(size_t(cols) * channels_, maxLanes)) + 5 * maxLanes);
+        };
+        const int colsRead = maxCols + kernel_.width - 1;
+        pair_ = paddedRows(2, colsRead);
+        slots_ = paddedRows(ring_.size(), separably ? maxCols : colsRead);
         for (size_t i = 0; i < ring_.size(); ++i)
-            ring_[i] = memory_[int(i) + 2];
+            ring_[i] = slots_[int(i)];
     }
 
     void direct(Rect tile) {
@@ -136,11 +139,11 @@ public:
         for (const Target<Mat>& target : job_.targets) {
             const Mat row = weightsAs<Work>(target.filter->row());
             const Mat column = weightsAs<Work>(target.filter->column());
-            const Work* const read[] = {memory_[0], memory_[1]};
+            const Work* const read[] = {pair_[0], pair_[1]};
             slide(
                 tile,
                 [&](int y, Work* first, Work* second) {
-                    readTwo(tile, y, memory_[0], memory_[1]);
+                    readTwo(tile, y, pair_[0], pair_[1]);
                     sum(read, row, tile.width, first, second);
                 },
                 [&](int y) { finishTwo(tile, y, column, target.dst); });
@@ -168,9 +171,9 @@ private:
     }
 
     void finishTwo(Rect tile, int y, const Mat& weights, const Mat& dst) {
-        sum(rows_.data(), weights, tile.width, memory_[0], memory_[1]);
+        sum(rows_.data(), weights, tile.width, pair_[0], pair_[1]);
         for (int i = 0; i < std::min(2, tile.height - y); ++i)
-            writeRow(memory_[i], 1, job_.delta, dst, {tile.x, tile.y + y + i}, tile.width,
+            writeRow(pair_[i], 1, job_.delta, dst, {tile.x, tile.y + y + i}, tile.width,
                      allChannels);
     }
 
@@ -186,7 +189,8 @@ private:
     const Job<Mat>& job_;
     Size kernel_;
     int channels_;
-    Mat_<Work> memory_;  ///< Two rows for results, and then the ring.
+    Mat_<Work> pair_;   ///< Two rows on their way in or out.
+    Mat_<Work> slots_;  ///< The memory of the ring.
     std::vector<Work*> ring_, rows_;
 };
 
@@ -204,7 +208,7 @@ void correlateInTiles(const Job<Mat>& job, bool separably, double taps) {
     const double operations =
         (taps + 30) * size.width * size.height * channels * job.targets.size();
     inParallel(across * down, operations / 4, [&](const Range& tasks) {
-        TileFilter<Work> filter(job, tile.width);
+        TileFilter<Work> filter(job, tile.width, separably);
         for (int task = tasks.start; task < tasks.end; ++task) {
             const Point corner(task % across * tile.width, task / across * tile.height);
             const Rect area = Rect(corner, tile) & Rect({}, size);

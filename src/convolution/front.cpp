@@ -305,7 +305,7 @@ void Convolver::applyBank(InputArray src, OutputArrayOfArrays dst, InputArray ma
     const size_t count = impl_->filters.size();
     if (dst.isUMatVector())
         applyInto(request, count, *static_cast<std::vector<UMat>*>(dst.getObj()));
-    else if (dst.isMatVector())
+    else if (dst.isMatVector() && !dst.fixedType())
         applyInto(request, count, *static_cast<std::vector<Mat>*>(dst.getObj()));
     else
         CV_Error(Error::StsBadArg,

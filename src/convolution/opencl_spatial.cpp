@@ -41,7 +41,35 @@ Rect innerElements(const Job<UMat>& job, const RegisterTile& tile, int skip) {
     return {left, top, right - left, bottom - top};
 }
 
-void launch(const Job<UMat>& job, const RegisterTile& tile, Defines defines) {
+/// The register kernel for one filter. These calls are short enough for even the look-up of a
+/// kernel by its defines to count, so it is kept with the weights.
+struct RegisterKernel {
+    RegisterKernel(const Job<UMat>& job, const Filter& filter, const RegisterTile& tile, int skip,
+                   Defines defines)
+        : kernel(builtinKernel("convolution/window.cl", "correlateInRegisters",
+                               defines.set("KERNEL_COLS", filter.size().width)
+                                   .set("KERNEL_ROWS", filter.size().height)
+                                   .set("CHANNELS", job.source.image.channels())
+                                   .set("COLS", tile.outputs.width)
+                                   .set("ROWS", tile.outputs.height)
+                                   .set("GROUP_COLS", tile.group.width)
+                                   .set("GROUP_ROWS", tile.group.height)
+                                   .set("LOAD", tile.load)
+                                   .set("STORE", tile.store)
+                                   .set("SKIP", skip)
+                                   .set("DENORMAL_BYTES", tile.denormalBytes))) {
+        // Weights near the top of the range of a float make their products with denormals normal.
+        const double boost = tile.denormalBytes ? 0x1p126 / filter.roundedGain() : 1;
+        scale = tile.denormalBytes ? 0x1p149 / boost : 1;
+        Mat(filter.weights() * boost).convertTo(weights, job.workDepth);
+    }
+
+    ocl::Kernel kernel;
+    Mat weights;
+    double scale;
+};
+
+void launch(const Job<UMat>& job, const RegisterTile& tile, const runtime::DeviceTraits& device) {
     const UMat& image = job.source.image;
     const Size kernel = job.kernelSize(), size = job.outputSize();
     const int channels = image.channels(), width = size.width * channels;
@@ -55,29 +83,21 @@ void launch(const Job<UMat>& job, const RegisterTile& tile, Defines defines) {
     const size_t down =
         edgeGroupRows + divUp(inner.height, tile.outputs.height * tile.group.height);
 
-    defines.set("KERNEL_COLS", kernel.width).set("KERNEL_ROWS", kernel.height);
-    defines.set("CHANNELS", channels)
-        .set("COLS", tile.outputs.width)
-        .set("ROWS", tile.outputs.height);
-    defines.set("GROUP_COLS", tile.group.width).set("GROUP_ROWS", tile.group.height);
-    defines.set("LOAD", tile.load).set("STORE", tile.store).set("SKIP", skip);
-    defines.set("DENORMAL_BYTES", tile.denormalBytes);
-    const ocl::Kernel correlate =
-        builtinKernel("convolution/window.cl", "correlateInRegisters", defines);
-    for (const auto& [filter, dst] : job.targets) {
-        const Mat& wide = filter->weights();
-        // Weights near the top of the range of a float make their products with denormals normal.
-        const double boost = tile.denormalBytes ? 0x1p126 / filter->roundedGain() : 1;
-        const double scale = tile.denormalBytes ? 0x1p149 / boost : 1;
-        AutoBuffer<float> narrow(wide.total());
-        std::transform(wide.ptr<double>(), wide.ptr<double>() + wide.total(), narrow.data(),
-                       [&](double weight) { return float(weight * boost); });
-        const void* weights = job.workDepth == CV_64F ? wide.ptr<void>() : narrow.data();
-        correlate.run(
+    const std::string key =
+        deviceKey('r', {image.type(), job.targets.front().dst.depth(), job.workDepth,
+                        device.ptxArch, device.fp64, tile.outputs.width, tile.outputs.height,
+                        tile.group.width, tile.group.height, tile.load, tile.store, skip});
+    for (const Target<UMat>& target : job.targets) {
+        const auto prepared = target.filter->prepared(key, [&] {
+            return RegisterKernel(job, *target.filter, tile, skip, definesOf(job, device));
+        });
+        const Mat& weights = prepared->weights;
+        prepared->kernel.run(
             Grid::ofGroups({across, down}, {size_t(tile.group.width), size_t(tile.group.height)}),
-            reads(image), writes(dst), Layout(job.source, dst, kernel),
-            WorkScalar::valueArg(weights, wide.total() * CV_ELEM_SIZE1(job.workDepth)),
-            WorkScalar(scale, job.workDepth).arg(), WorkScalar(job.delta, job.workDepth).arg(),
+            reads(image), writes(target.dst), Layout(job.source, target.dst, kernel),
+            WorkScalar::valueArg(weights.data, weights.total() * weights.elemSize()),
+            WorkScalar(prepared->scale, job.workDepth).arg(),
+            WorkScalar(job.delta, job.workDepth).arg(),
             Vec4i(inner.x, inner.y, inner.br().x, inner.br().y), int(edgeGroupRows));
     }
 }
@@ -95,7 +115,8 @@ Mat chunkedWeights(const Filter& filter, const LocalTile& tile, int workDepth) {
     return chunked;
 }
 
-void launch(const Job<UMat>& job, const LocalTile& tile, Defines defines) {
+void launch(const Job<UMat>& job, const LocalTile& tile, const runtime::DeviceTraits& device) {
+    Defines defines = definesOf(job, device);
     const Size kernel = job.kernelSize();
     const int along = tile.transposed ? kernel.width : kernel.height;
     const int across = tile.transposed ? kernel.height : kernel.width;
@@ -149,7 +170,7 @@ struct Bands {
 
 void correlateDirect(const Job<UMat>& job, const DirectTile& tile,
                      const runtime::DeviceTraits& device) {
-    std::visit([&](const auto& shape) { launch(job, shape, definesOf(job, device)); }, tile);
+    std::visit([&](const auto& shape) { launch(job, shape, device); }, tile);
 }
 
 void correlateTensor(const Job<UMat>& job, const TensorTile& tile,

@@ -61,6 +61,8 @@ constexpr size_t maxWeightBytes = 768;
 /// In order of preference; the later ones fit small devices.
 const TensorTile tensorTiles[] = {{{1, 4}, 4}, {{2, 2}, 2}, {{2, 1}, 2}, {{1, 1}, 1}};
 
+/// Weighing the FFT for a kernel this small would only take a noticeable part of the call.
+constexpr int maxTapsWithoutPlanning = 49;
 constexpr int maxChunk = 16;
 /// Float sums of more chunks than this could leave the error bound.
 constexpr int maxChunksInBlock = 40;
@@ -371,8 +373,7 @@ std::optional<ConvolveAlgorithm> planOnDevice(const Problem& problem, ConvolveAl
         return {};
     if (forced != CONVOLVE_AUTO)
         return forced;
-    // Planning would take a noticeable part of such a call.
-    if (problem.kernel.area() <= 49)
+    if (area(problem.kernel) <= maxTapsWithoutPlanning)
         return CONVOLVE_DIRECT;
 
     Cheapest cheapest;
@@ -406,7 +407,9 @@ ConvolveAlgorithm planOnHost(const Problem& problem, ConvolveAlgorithm forced, i
     if (problem.isSeparable)
         cheapest.offer(CONVOLVE_SEPARABLE,
                        sumCost(problem.rowPass(), 2) + sumCost(problem.columnPass(), 1));
-    if (area(problem.kernel) > 49)
+    // The factors of a separable kernel may be small although no memory holds its FFT tile.
+    if (area(problem.kernel) > maxTapsWithoutPlanning &&
+        (!problem.isSeparable || area(problem.kernel) < area({maxFftLength, maxFftLength}) / 4))
         cheapest.offer(CONVOLVE_FFT, planHostFft(problem).second * std::sqrt(narrowness));
     return cheapest.algorithm;
 }

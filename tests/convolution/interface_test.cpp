@@ -132,6 +132,15 @@ TYPED_TEST(Convolution, WorksInPlaceAndOnOverlappingRois) {
     EXPECT_TRUE(identical(image.rowRange(0, 3), trial.parent.rowRange(0, 3)));
 }
 
+TEST(UMatViews, WorksBetweenTwoViewsOfOneMat) {
+    cv::RNG random = seeded();
+    Trial trial({300, 160}, CV_32FC1, {3, 3}, cvx::CONVOLVE_AUTO, random);
+    const Mat image = trial.parent.clone();
+    cvx::convolve(image.getUMat(cv::ACCESS_READ), image.getUMat(cv::ACCESS_RW), -1, trial.kernel);
+    EXPECT_TRUE(support::ranOnTestDevice());
+    EXPECT_TRUE(trial.accepts(image));
+}
+
 TYPED_TEST(Convolution, ChangesDepthInPlaceWithAWrappedBorder) {
     for (const int depth : {CV_8U, CV_64F}) {
         Trial trial = this->filterTrial();

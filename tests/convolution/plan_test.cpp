@@ -29,6 +29,7 @@ TEST(Plan, ChoosesByCost) {
     EXPECT_EQ(planOnHost(ultraHd(5), CONVOLVE_AUTO, 64), CONVOLVE_DIRECT);
     EXPECT_EQ(planOnHost(ultraHd(21, true), CONVOLVE_AUTO, 64), CONVOLVE_SEPARABLE);
     EXPECT_EQ(planOnHost(ultraHd(31), CONVOLVE_AUTO, 64), CONVOLVE_FFT);
+    EXPECT_EQ(planOnHost(ultraHd(20000, true), CONVOLVE_AUTO, 64), CONVOLVE_SEPARABLE);
 }
 
 TEST(Plan, LeavesAKernelThatNoTileHoldsToTheCpuPath) {
