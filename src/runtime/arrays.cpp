@@ -16,6 +16,14 @@ bool isOnDevice(const UMat& array) {
            (!residencyIsActive() || contextOf(array) == requireDevice().context());
 }
 
+/// Two views from Mat::getUMat have a buffer each, which a device may keep in the Mat's own memory.
+bool shareMemory(const UMatData* a, const UMatData* b) {
+    const std::less<> before;
+    return a && b &&
+           (a == b || (a->origdata && b->origdata && before(a->origdata, b->origdata + b->size) &&
+                       before(b->origdata, a->origdata + a->size)));
+}
+
 UMat requireOnDevice(UMat array) {
     if (!array.u || !array.u->handle)
         decline(format("the device cannot allocate %zu bytes", array.total() * array.elemSize()));
@@ -44,7 +52,7 @@ DeviceOutput::DeviceOutput(OutputArray output, Size size, int type,
     : output_(output) {
     if (output.isUMat()) {
         const UMat& own = output.getUMatRef();
-        const auto isShared = [&](const UMat& input) { return input.u && input.u == own.u; };
+        const auto isShared = [&](const UMat& input) { return shareMemory(input.u, own.u); };
         if (std::none_of(inputs.begin(), inputs.end(), isShared)) {
             output.create(size, type);
             isTemporary_ = !isOnDevice(own);
