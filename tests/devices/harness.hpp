@@ -40,7 +40,7 @@ struct Operation {
     std::function<void(cv::InputArray, cv::OutputArray)> call;
 };
 
-/// Each of cvx's operations, for a CV_32FC1 input.
+/// A member of each family of cvx's operations, for a CV_32FC1 input of 16 columns.
 std::vector<Operation> cvxOperations();
 
 }  // namespace harness

@@ -77,7 +77,28 @@ std::vector<Operation> cvxOperations() {
         "twice",
         [](const cv::UMat& in, cv::UMat& out) { cvx::ocl::Elementwise("x", "2 * x").run(out, in); },
         [](const cv::Mat& in, cv::Mat& out) { in.convertTo(out, -1, 2); });
-    return {{"a custom operation", twice}};
+    // These live on, and so meet each device with what they prepared for the one before.
+    static const cv::Mat weights = randomImage(CV_32FC1, 4, {3, 3});
+    static const cvx::Convolver byFft = [] {
+        cvx::ConvolveOptions options;
+        options.algorithm = cvx::CONVOLVE_FFT;
+        return cvx::Convolver(weights, options);
+    }();
+    static const cvx::MahalanobisMetric metric(cv::Mat::zeros(1, 16, CV_64F),
+                                               cv::Mat::eye(16, 16, CV_64F));
+    return {
+        {"a custom operation", twice},
+        {"covariance", [](InputArray in, OutputArray out) { cvx::covariance(in, out); }},
+        {"calcCovarMatrix",
+         [](InputArray in, OutputArray out) {
+             cv::UMat mean;
+             cvx::calcCovarMatrix(in, out, mean, cv::COVAR_NORMAL | cv::COVAR_ROWS);
+         }},
+        {"MahalanobisMetric", [](InputArray in, OutputArray out) { metric.distances(in, out); }},
+        {"filter2D", [](InputArray in, OutputArray out) { cvx::filter2D(in, out, -1, weights); }},
+        {"convolve", [](InputArray in, OutputArray out) { cvx::convolve(in, out, -1, weights); }},
+        {"Convolver", [](InputArray in, OutputArray out) { byFft.apply(in, out); }},
+    };
 }
 
 }  // namespace harness

@@ -42,7 +42,7 @@ testing::AssertionResult canAdd(const UMat& array) {
 }
 
 void expectOperationsFallBack(const std::string& reason) {
-    const Mat input = randomImage(CV_32FC1, 1);
+    const Mat input = randomImage(CV_32FC1, 1, {16, 12});
     for (const Operation& operation : cvxOperations()) {
         Mat expected;
         UMat actual;
@@ -307,7 +307,7 @@ TEST(Fresh, ALimitedDeviceIsSelectableAndOperationsFallBackWithTheReason) {
         EXPECT_TRUE(canAdd(array));
         expectOperationsFallBack(reason);
         cvx::setStrictMode(true);
-        UMat input = upload(randomImage(CV_32FC1, 1)), output;
+        UMat input = upload(randomImage(CV_32FC1, 1, {16, 12})), output;
         for (const Operation& operation : cvxOperations())
             EXPECT_THAT(errorOf([&] { operation.call(input, output); }), HasSubstr(reason));
         selectDevice(":CPU:0");

@@ -164,9 +164,15 @@ TEST_F(Switching, CvxOperationsTakeOlderInputsAndOutputs) {
     for (const Operation& operation : cvxOperations())
         for (const std::string& birthplace : {from(), std::string("disabled")}) {
             SCOPED_TRACE(operation.name + " with UMats of " + birthplace);
+            selectDevice(from());
+            UMat before, expected;
+            operation.call(upload(input)(roi), before);
+            EXPECT_TRUE(support::ranOnTestDevice());
             selectDevice(to());
-            UMat expected;
             operation.call(upload(input)(roi), expected);
+            EXPECT_LT(
+                cv::norm(download(before), download(expected), cv::NORM_INF | cv::NORM_RELATIVE),
+                1e-5);
             selectDevice(birthplace);
             const UMat old = upload(input);
             UMat parent = upload(Mat::zeros(expected.size() * 2, expected.type()));
@@ -178,6 +184,25 @@ TEST_F(Switching, CvxOperationsTakeOlderInputsAndOutputs) {
             EXPECT_TRUE(identical(parent(inner), expected));
             EXPECT_EQ(cv::countNonZero(download(parent.row(0))), 0);
         }
+}
+
+TEST_F(Switching, AnAccumulatorTakesBatchesOnSeveralDevices) {
+    const Mat samples = randomImage(CV_32FC1, 1, {16, 36});
+    const UMat old = upload(samples);
+    cvx::CovarianceAccumulator accumulator;
+    int row = 0;
+    for (const std::string& device : {from(), to(), from()}) {
+        selectDevice(device);
+        accumulator.add(old.rowRange(row, row + 12));
+        EXPECT_TRUE(support::ranOnTestDevice());
+        row += 12;
+    }
+    selectDevice(to());
+    UMat actual;
+    Mat expected;
+    accumulator.result(actual);
+    cvx::covariance(samples, expected);
+    EXPECT_TRUE(near(actual, expected, 1e-9));
 }
 
 TEST_F(Switching, WorkInFlightIsSeenAndInPlaceCallsAccumulate) {
