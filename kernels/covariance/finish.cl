@@ -3,8 +3,11 @@
 #include "covariance/result.cl"
 #include "covariance/schedule.cl"
 
-#define PATCH_AREA (PATCH * PATCH)
-#define ENTRY_PARTS (HELPER_GROUP / PATCH_AREA)
+// A patch with more entries than the group has work items is served in bands.
+#define BANDS (PATCH * PATCH > HELPER_GROUP ? PATCH * PATCH / HELPER_GROUP : 1)
+#define BAND_ROWS (PATCH / BANDS)
+#define BAND_AREA (BAND_ROWS * PATCH)
+#define ENTRY_PARTS (HELPER_GROUP / BAND_AREA)
 #define COLUMN_PARTS (HELPER_GROUP / (2 * PATCH))
 
 /// A total of products, put together from those of the bytes if a variable has two.
@@ -28,19 +31,24 @@ INLINE total keepIf(total value, bool keep) {
     return asTotal(as_uint2(value) & (keep ? ~0u : 0));
 }
 
-/// This item's part of the sum of products and of the sum of a column. The two are read together,
+/// This item's part of its sums of products and of the sum of a column. The two are read together,
 /// in batches, because nearly all of this kernel's time is spent waiting for loads.
-INLINE void gather(global const partial* products, uint productCount, global const Tally* tallies,
-                   uint tallyCount, total* product, total* sum) {
-    *product = *sum = 0;
-    uint p = get_local_id(0) / PATCH_AREA, t = get_local_id(0) / (2 * PATCH);
+INLINE void gather(global const partial* products, const uint* entries, uint productCount,
+                   global const Tally* tallies, uint tallyCount, total* product, total* sum) {
+    *sum = 0;
+    UNROLL for (int band = 0; band < BANDS; ++band) product[band] = 0;
+    uint p = get_local_id(0) / BAND_AREA, t = get_local_id(0) / (2 * PATCH);
     while (p < productCount || t < tallyCount) {
         // Loads past the end are repeated and masked, not skipped: NVIDIA's assembler (driver 580)
         // can read a 64-bit register too early when a skipped instruction follows its clearing.
         UNROLL for (int k = 0; k < BATCH; ++k, p += ENTRY_PARTS, t += COLUMN_PARTS) {
-            const total term = productAt(products + (size_t)min(p, productCount - 1) * TILE_AREA);
+            global const partial* slot = products + (size_t)min(p, productCount - 1) * TILE_AREA;
+            UNROLL for (int band = 0; band < BANDS; ++band) {
+                product[band] = addTotals(
+                    product[band], keepIf(productAt(slot + entries[band]), p < productCount));
+            }
             const total part = sumAt(tallies + (size_t)min(t, tallyCount - 1) * TALLIES_PER_SLOT);
-            *product = addTotals(*product, keepIf(term, p < productCount));
+
             *sum = addTotals(*sum, keepIf(part, t < tallyCount));
         }
     }
@@ -62,36 +70,39 @@ finish(KERNEL_JOB_PARAMETERS, RESULT_PARAMETERS, global const Centre* centres,
     local total productParts[HELPER_GROUP], sumsOfColumns[HELPER_GROUP];
     local Column columns[2 * PATCH];
     local RESULT results[PATCH][PATCH + 1];
-    const uint item = get_local_id(0), set = get_group_id(0) / patches;
-    const uint patch = get_group_id(0) % patches, patchRows = (job.variablesX + PATCH - 1) / PATCH;
+    const uint item = get_local_id(0);
+    uint set = (uint)get_group_id(0) / patches;
+    const uint patch = (uint)get_group_id(0) % patches,
+               patchRows = (job.variablesX + PATCH - 1) / PATCH;
     const uint2 corner =
         PATCH * (CROSS ? (uint2)(patch % patchRows, patch / patchRows) : trianglePosition(patch));
-
-    const uint row = item / PATCH % PATCH, column = item % PATCH;
-    const uint i = corner.x + row, j = corner.y + column;
-    const bool hasEntry = i < job.variablesX && j < job.variablesY && (CROSS || i <= j);
+    const uint row = item / PATCH % BAND_ROWS, column = item % PATCH, j = corner.y + column;
     const bool second = item / PATCH % 2;
-    const uint variable = (second ? corner.y : corner.x) + column;
     const Samples samples = samplesOf(JOB_ARGUMENTS, set, second);
-    const bool hasVariable = variable < samples.variables;
+    const uint variable = (second ? corner.y : corner.x) + column;
+    const uint readVariable = min(variable, samples.variables - 1);
 
     const Slots slots =
         slotsOf(job, set, tileIndex(job, corner.x * PARTS / TILE, corner.y * PARTS / TILE));
-    const Slots own = tallySlots(job, set, second, (second ? corner.y : corner.x) * PARTS);
-    const Centre centre =
-        centreOf(job, samples, centres, set, second, min(variable, samples.variables - 1));
-    total product, sum;
-    // Items without an entry or a variable read the patch's first.
-    const uint2 entry = (hasEntry ? (uint2)(i, j) : corner) * PARTS % TILE;
-    gather(products + slots.first * SLICES * TILE_AREA + entry.x * TILE + entry.y,
-           slots.count * SLICES,
-           tallies + tallyIndex(own, second, min(variable, samples.variables - 1) * PARTS),
-           own.count, &product, &sum);
-    productParts[item] = product;
+    const Slots own = tallySlots(job, set, second, readVariable * PARTS);
+    const Centre centre = centreOf(job, samples, centres, set, second, readVariable);
+    bool hasEntry[BANDS];
+    uint entries[BANDS];
+    UNROLL for (int band = 0; band < BANDS; ++band) {
+        const uint i = corner.x + band * BAND_ROWS + row;
+        hasEntry[band] = i < job.variablesX && j < job.variablesY && (CROSS || i <= j);
+        // Items without an entry read the patch's first.
+        const uint2 entry = (hasEntry[band] ? (uint2)(i, j) : corner) * PARTS % TILE;
+        entries[band] = entry.x * TILE + entry.y;
+    }
+    total product[BANDS], sum;
+    gather(products + slots.first * SLICES * TILE_AREA, entries, slots.count * SLICES,
+           tallies + tallyIndex(own, second, readVariable * PARTS), own.count, product, &sum);
+    productParts[item] = product[0];
     sumsOfColumns[item] = sum;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (item < MIDWAY(PATCH_AREA))
-        productParts[item] = sumParts(productParts, item, MIDWAY(PATCH_AREA), HELPER_GROUP);
+    if (item < MIDWAY(BAND_AREA))
+        productParts[item] = sumParts(productParts, item, MIDWAY(BAND_AREA), HELPER_GROUP);
     if (item < MIDWAY(2 * PATCH))
         sumsOfColumns[item] = sumParts(sumsOfColumns, item, MIDWAY(2 * PATCH), HELPER_GROUP);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -101,22 +112,28 @@ finish(KERNEL_JOB_PARAMETERS, RESULT_PARAMETERS, global const Centre* centres,
     const real factor = 1 / (RECTS ? count - targets.ddof : divisor);
     const bool writesMean =
         CROSS ? (second ? corner.x : corner.y) == 0 : !second && corner.x == corner.y;
-    if (item < 2 * PATCH && hasVariable)
-        columns[item] = columnOf(
-            RESULT_ARGUMENTS, sumParts(sumsOfColumns, item, 2 * PATCH, MIDWAY(2 * PATCH)), centre,
-            weight, count, job.firstSet + set, CROSS && second, variable, writesMean);
+    set += job.firstSet;
+    if (item < 2 * PATCH && variable == readVariable)
+        columns[item] =
+            columnOf(RESULT_ARGUMENTS, sumParts(sumsOfColumns, item, 2 * PATCH, MIDWAY(2 * PATCH)),
+                     centre, weight, count, set, CROSS && second, variable, writesMean);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (item < PATCH_AREA && hasEntry) {
-        const Column a = columns[row], b = columns[PATCH + column];
-        const RESULT value =
-            covarianceOf(sumParts(productParts, item, PATCH_AREA, MIDWAY(PATCH_AREA)), a, b, count,
-                         factor) +
-            weight * factor * a.away * b.away;
-        RESULT_AT(covar, targets.covar, job.firstSet + set, i, j) = results[row][column] = value;
+    if (item < BAND_AREA)
+        product[0] = sumParts(productParts, item, BAND_AREA, MIDWAY(BAND_AREA));
+    UNROLL for (int band = 0; band < BANDS; ++band) {
+        const uint r = band * BAND_ROWS + row;
+        if (item < BAND_AREA && hasEntry[band]) {
+            const Column a = columns[r], b = columns[PATCH + column];
+            RESULT_AT(covar, targets.covar, set, corner.x + r, j) = results[r][column] =
+                covarianceOf(product[band], a, b, count, factor) +
+                weight * factor * a.away * b.away;
+        }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    const uint mirrorRow = corner.y + row, mirrorColumn = corner.x + column;
-    if (!CROSS && item < PATCH_AREA && mirrorColumn < mirrorRow && mirrorRow < job.variablesX)
-        RESULT_AT(covar, targets.covar, job.firstSet + set, mirrorRow, mirrorColumn) =
-            results[column][row];
+    UNROLL for (int band = 0; band < BANDS; ++band) {
+        const uint r = band * BAND_ROWS + row, mirrorRow = corner.y + r,
+                   mirrorColumn = corner.x + column;
+        if (!CROSS && item < BAND_AREA && mirrorColumn < mirrorRow && mirrorRow < job.variablesX)
+            RESULT_AT(covar, targets.covar, set, mirrorRow, mirrorColumn) = results[column][r];
+    }
 }

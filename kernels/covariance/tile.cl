@@ -26,7 +26,7 @@ typedef accumulator folded;
 #endif
 
 #define TALLY_CELLS (LOADERS * RUN * sizeof(Tally) / sizeof(cell))
-#define LOCAL_CELLS (2 * STAGE_SIZE > TALLY_CELLS ? 2 * STAGE_SIZE : TALLY_CELLS)
+#define LOCAL_CELLS (STAGES * STAGE_SIZE > TALLY_CELLS ? STAGES * STAGE_SIZE : TALLY_CELLS)
 
 typedef struct {
     uint2 origin;  // The (row, column) of the warp's block in the tile.
@@ -61,13 +61,13 @@ INLINE void startMultiplier(Multiplier* multiplier, const Job job, Task task) {
 INLINE void multiplyStage(Multiplier* multiplier, local const cell* stages, int stage, int rows) {
     const int sliceRow = SLICES > 1 ? multiplier->slice * SLICE_ROWS : 0;
     const Strips strips = {
-        stages, (stage & 1) * STAGE_SIZE, sliceRow, multiplier->origin.x / WARP_ROWS * BLOCK_ROWS,
+        stages, stageStart(stage), sliceRow, multiplier->origin.x / WARP_ROWS * BLOCK_ROWS,
         (PANELS - 1) * TILE / 16 + multiplier->origin.y / WARP_COLUMNS * BLOCK_COLUMNS};
 #pragma unroll STAGE_UNROLL
     for (int row = 0; row < SLICE_ROWS; row += 4)
         if (row < rows)
             multiplyStep(&multiplier->block, strips, PITCH, PLANE_SIZE, row);
-#if FOLDS
+#if FOLDS && !SUMS_STEPS_APART
     if ((stage + 1) % FOLD_STAGES == 0)
         FOR_EACH_ACCUMULATOR(i, j) {
             accumulator* recent = &multiplier->block.rows[i][j];

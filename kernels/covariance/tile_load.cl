@@ -17,6 +17,9 @@
 #define PLANE_SIZE (STAGE_ROWS * PITCH)
 #define STAGE_SIZE (PLANES * PLANE_SIZE)
 
+#define STAGES (WHOLE_SETS ? 1 : 2)
+#define stageStart(stage) (((stage) & (STAGES - 1)) * STAGE_SIZE)
+
 #if STEP == STEP_BYTES
 // Words lie as in memory: a line is a sample, or BY_COLUMNS a variable.
 #define LINES (BY_COLUMNS ? RUN / PARTS : CELL_SAMPLES)
@@ -88,7 +91,7 @@ INLINE void startLoader(Loader* loader, Samples samples, Task task, bool second)
     loader->start = share.x * STAGE_SAMPLES;
     loader->end = min(share.y * STAGE_SAMPLES, samples.count);
     loader->stages = share.y - share.x;
-    loader->tallies = !WHOLE_SETS && (PANELS == 1 || talliesPanel(task, second));
+    loader->tallies = talliesPanel(task, second) || PANELS == 1;
     clearRun(&loader->run);
 }
 
@@ -103,7 +106,7 @@ INLINE void storeUnit(Loader* loader, local cell* stages, int stage, int u, bool
     cell cells[RUN / 2][PLANES];
     packUnit(loader, loader->units + u, firstSample(loader, stage, u), edge, tallies, cells);
     const int row = u * LOAD_ROWS + loader->row, block = loader->column / 16;
-    const int start = (stage & 1) * STAGE_SIZE + loader->row * PITCH + 8 * block;
+    const int start = stageStart(stage) + loader->row * PITCH + 8 * block;
     UNROLL for (int pair = 0; pair < RUN / 2; ++pair) {
         local cell* target =
             CELLS_FROM(stages, start + placeInBlock(row, block, loader->column / 2 % 8 + pair));
@@ -141,7 +144,7 @@ INLINE void loadAhead(JOB_PARAMETERS, Loader* loader, local cell* stages, int st
     }
     if (stage >= -1 && stage + 1 < loader->stages) {
         UNROLL for (int u = 0; u < UNITS; ++u)
-            storeUnit(loader, stages, stage + 1, u, true, !WHOLE_SETS, loadsSecondPanel());
+            storeUnit(loader, stages, stage + 1, u, true, true, loadsSecondPanel());
         foldRun(&loader->run);
     }
     if (stage + 2 < loader->stages) {

@@ -20,6 +20,10 @@
 #define STEP_HALVES 2
 #define STEP_BYTES 3
 
+// Tensor cores truncate their sums. For a few samples it costs the fewest registers to sum each
+// step from zero, and to add the result in the usual way.
+#define SUMS_STEPS_APART (STEP == STEP_HALVES && WHOLE_SETS)
+
 #define BLOCK_ROWS (WARP_ROWS / 16)
 #define BLOCK_COLUMNS (WARP_COLUMNS / 16)
 #define PLANES (STEP == STEP_HALVES ? 2 : 1)
@@ -244,16 +248,29 @@ INLINE void multiplyStep(Block* block, Strips strips, int pitch, int planeSize, 
 #endif
     }
     UNROLL for (int i = 0; i < BLOCK_ROWS; ++i) {
+        accumulator sums[2][BLOCK_COLUMNS];
+        UNROLL for (int k = 0; k < 2 * BLOCK_COLUMNS; ++k) {
+            sums[k % 2][k / 2] = SUMS_STEPS_APART ? 0 : block->rows[2 * i + k % 2][k / 2];
+        }
         // Of the four products of high and low parts, low by low is too small to matter.
         UNROLL for (int term = 0; term < 2 * PLANES - 1; ++term) {
             const cell a = ROW_CELL(term / 2, i);
             UNROLL for (int j = 0; j < BLOCK_COLUMNS; ++j) {
-                multiplyBlock(&block->rows[2 * i][j], &block->rows[2 * i + 1][j], a,
-                              b[term % 2][j]);
+                multiplyBlock(&sums[0][j], &sums[1][j], a, b[term % 2][j]);
             }
+        }
+        UNROLL for (int k = 0; k < 2 * BLOCK_COLUMNS; ++k) {
+            accumulator* sum = &block->rows[2 * i + k % 2][k / 2];
+            *sum = SUMS_STEPS_APART ? *sum + sums[k % 2][k / 2] : sums[k % 2][k / 2];
         }
     }
 #else
+#if STEP == STEP_HALVES
+    // As on tensor cores, a step is rounded into the accumulators once.
+    Block apart = {{{0}}}, *sums = &apart;
+#else
+    Block* sums = block;
+#endif
 #pragma unroll STEP_UNROLL
     for (int row = step; row < step + 4; ++row) {
         for (int term = 0; term < 2 * PLANES - 1; ++term) {
@@ -261,12 +278,15 @@ INLINE void multiplyStep(Block* block, Strips strips, int pitch, int planeSize, 
                 const cell b = COLUMN_CELL(term % 2, j, 2 * t);
                 const cell c = COLUMN_CELL(term % 2, j, 2 * t + 1);
                 UNROLL for (int i = 0; i < BLOCK_ROWS; ++i) {
-                    multiplyCells(&block->rows[2 * i][j], &block->rows[2 * i + 1][j],
+                    multiplyCells(&sums->rows[2 * i][j], &sums->rows[2 * i + 1][j],
                                   ROW_CELL(term / 2, i), asColumns(b), asColumns(c));
                 }
             }
         }
     }
+#if STEP == STEP_HALVES
+    FOR_EACH_ACCUMULATOR(i, j) block->rows[i][j] += apart.rows[i][j];
+#endif
 #endif
 }
 

@@ -68,15 +68,6 @@ TILE_KERNEL void computeSets(KERNEL_JOB_PARAMETERS, RESULT_PARAMETERS) {
     const uint count = loader.samples.count, size = job.variablesX;
     tallySet(JOB_ARGUMENTS, &loader);
     shareTallies(&loader, (local Tally*)stages);
-    loadAhead(JOB_ARGUMENTS, &loader, stages, -2);
-#if PTX && !RECTS && !WRAPPED && !BY_COLUMNS
-    // Brings into the cache, while this group computes, a set that a later group will want.
-    const uint later = task.set + GROUPS_AT_ONCE;
-    if (later < get_num_groups(0))
-        for (long byte = get_local_id(0) * 64; byte < job.x.setStep; byte += GROUP * 64)
-            __asm__ volatile(
-                "prefetch.global.L2 [%0];" ::"l"(x + job.x.offset + later * job.x.setStep + byte));
-#endif
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int v = get_local_id(0); v < TILE; v += GROUP) {
         Centre centre = firstCentre(loader.samples, min((uint)v, size - 1));
@@ -92,11 +83,17 @@ TILE_KERNEL void computeSets(KERNEL_JOB_PARAMETERS, RESULT_PARAMETERS) {
 
     Multiplier multiplier;
     startMultiplier(&multiplier, job, task);
-    for (int stage = -1; stage < loader.stages; ++stage) {
-        loadAhead(JOB_ARGUMENTS, &loader, stages, stage);
-        if (stage >= 0)
-            multiplyStage(&multiplier, stages, stage,
-                          (count + CELL_SAMPLES - 1) / CELL_SAMPLES - stage * STAGE_ROWS);
+    // Other groups fill the waits, so one stage is enough, and takes fewer registers than two.
+    for (int stage = 0; stage < loader.stages; ++stage) {
+        UNROLL for (int u = 0; u < UNITS; ++u) {
+            fetchUnit(JOB_ARGUMENTS, &loader, loader.units + u, firstSample(&loader, stage, u),
+                      true);
+        }
+        UNROLL for (int u = 0; u < UNITS; ++u)
+            storeUnit(&loader, stages, stage, u, true, false, false);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        multiplyStage(&multiplier, stages, stage,
+                      (count + CELL_SAMPLES - 1) / CELL_SAMPLES - stage * STAGE_ROWS);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 

@@ -10,8 +10,10 @@ typedef LANE lane;
 typedef JOIN(LANE, 2) lane2;
 typedef JOIN(LANE, 4) lane4;
 
-#define STEP 16  // Variables. The matrix is stored as [step][output][variable].
+// The matrix is stored in steps of STEP variables, as [step][output][variable].
 #define BLOCKS (CHUNK / 8)
+// Tensor cores take this many blocks at once, so that they have independent sums to work on.
+#define BAND (BLOCKS < 128 / LANE_BITS ? BLOCKS : 128 / LANE_BITS)
 
 #if PTX && LANE_BITS == 32
 /// What the tensor cores' 11-bit format drops of each value.
@@ -28,34 +30,41 @@ INLINE void multiply(float* sums, float2 upper, float2 lower, float2 column) {
 }
 
 /// Three products of high and low parts. Tensor cores truncate, so each step is summed apart.
-INLINE void multiplyQuads(lane2* upperSum, lane2* lowerSum, float4 upper, float4 lower,
-                          float4 column) {
-    float sums[4] = {0, 0, 0, 0};
-    UNROLL for (int term = 0; term < 3; ++term) {
-        const float4 u = term == 0 ? lowParts(upper) : upper,
-                     l = term == 0 ? lowParts(lower) : lower;
-        const float4 c = term == 1 ? lowParts(column) : column;
-        multiply(sums, u.lo, l.lo, c.lo);
-        multiply(sums, u.hi, l.hi, c.hi);
+INLINE void multiplyBand(lane2 sums[4][BLOCKS], int first, const float4* quads,
+                         const float4* columns) {
+    float step[2 * BAND][4] = {{0}};
+    UNROLL for (int k = 0; k < 6; ++k) {
+        UNROLL for (int n = 0; n < 2 * BAND; ++n) {
+            const float4 upper = quads[n % 2 * 2], lower = quads[n % 2 * 2 + 1],
+                         column = columns[n / 2];
+            const float4 u = k / 2 == 0 ? lowParts(upper) : upper,
+                         l = k / 2 == 0 ? lowParts(lower) : lower;
+            const float4 c = k / 2 == 1 ? lowParts(column) : column;
+            multiply(step[n], k % 2 ? u.hi : u.lo, k % 2 ? l.hi : l.lo, k % 2 ? c.hi : c.lo);
+        }
     }
-    *upperSum += vload2(0, sums);
-    *lowerSum += vload2(1, sums);
+    UNROLL for (int n = 0; n < 4 * BAND; ++n) sums[n % 4][first + n / 4] +=
+        vload2(n % 2, step[n / 2]);
 }
 #elif PTX
-INLINE void multiplyQuads(lane2* upperSum, lane2* lowerSum, double4 upper, double4 lower,
-                          double4 column) {
+INLINE void multiply(lane2* upperSum, lane2* lowerSum, double upper, double lower, double column) {
     double a = upperSum->x, b = upperSum->y, c = lowerSum->x, d = lowerSum->y;
-#define MULTIPLY(k)                                                                                \
-    __asm__ volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"                            \
-                     " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"                        \
-                     : "+d"(a), "+d"(b), "+d"(c), "+d"(d)                                          \
-                     : "d"(upper.k), "d"(lower.k), "d"(column.k))
-    MULTIPLY(x);
-    MULTIPLY(y);
-    MULTIPLY(z);
-    MULTIPLY(w);
+    __asm__ volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"
+                     " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+                     : "+d"(a), "+d"(b), "+d"(c), "+d"(d)
+                     : "d"(upper), "d"(lower), "d"(column));
     *upperSum = (lane2)(a, b);
     *lowerSum = (lane2)(c, d);
+}
+
+INLINE void multiplyBand(lane2 sums[4][BLOCKS], int first, const double4* quads,
+                         const double4* columns) {
+#define MULTIPLY(k)                                                                                \
+    UNROLL for (int n = 0; n < 2 * BAND; ++n) {                                                    \
+        const int r = n % 2 * 2, b = first + n / 2;                                                \
+        multiply(&sums[r][b], &sums[r + 1][b], quads[r].k, quads[r + 1].k, columns[n / 2].k);      \
+    }
+    MULTIPLY(x) MULTIPLY(y) MULTIPLY(z) MULTIPLY(w)
 }
 #endif
 
@@ -78,7 +87,16 @@ INLINE void loadQuads(const Rows* rows, int first, Quad* quads) {
 #if ALIGNED
         global const uchar* source = rows->samples[r] + quadStart(rows, first) * (int)sizeof(T);
         global const JOIN(T, 2)* halves = (global const JOIN(T, 2)*)source;
+#if PTX && T_BYTES == 4
+        // Samples pass by the first-level cache, which the matrix needs.
+        uint a, b, c, d;
+        __asm__("ld.global.nc.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
+                : "l"(source));
+        quads[r] = JOIN(as_, JOIN(T, 4))((uint4)(a, b, c, d));
+#else
         quads[r] = sizeof(T) == 8 ? (Quad)(halves[0], halves[1]) : *(global const Quad*)source;
+#endif
 #else
 #define VALUE(k)                                                                                   \
     (first + k < rows->variables                                                                   \
@@ -105,29 +123,34 @@ INLINE void multiplyChunk(lane2 sums[4][BLOCKS], const Rows* rows, global const 
     for (int step = 0; step < steps; ++step, matrix += stepSize) {
         centreQuads(rows, step * STEP + 4 * t, stored, quads);
         loadQuads(rows, min(step + 1, steps - 1) * STEP + 4 * t, stored);
-        // Blocks go in fours, which give the tensor cores enough independent work.
-        UNROLL for (int first = 0; first < BLOCKS; first += 4) {
-            if (chunk + 8 * first >= outputs ||
-                (TRIANGULAR && step * STEP >= chunk + 8 * first + 32))
-                continue;
-            UNROLL for (int b = first; b < first + min(BLOCKS, 4); ++b) {
-                const lane4 column = matrix[32 * b + (int)get_local_id(0) % 32];
-                multiplyQuads(&sums[0][b], &sums[1][b], quads[0], quads[1], column);
-                multiplyQuads(&sums[2][b], &sums[3][b], quads[2], quads[3], column);
+        // Bands go from the last, each loaded while the one before it is multiplied, until the
+        // zeros of a triangular matrix begin.
+        global const lane4* own = matrix + get_local_id(0) % 32;
+        lane4 columns[BAND], next[BAND];
+        UNROLL for (int b = 0; b < BAND; ++b) next[b] = own[32 * (BLOCKS - BAND + b)];
+        UNROLL for (int first = BLOCKS - BAND; first >= 0; first -= BAND) {
+            if (TRIANGULAR && step * STEP >= chunk + 8 * (first + BAND))
+                break;
+            UNROLL for (int b = 0; b < BAND; ++b) {
+                columns[b] = next[b];
+                next[b] = own[32 * (max(first - BAND, 0) + b)];
             }
+            if (chunk + 8 * first < outputs)
+                multiplyBand(sums, first, quads, columns);
         }
     }
 #else
     // Short sums keep a float's rounding from growing with the number of variables.
-    for (int first = 0; first < steps * STEP; first += 2 * STEP) {
+    for (int first = 0; first < steps; first += 8) {
         lane2 recent[4][BLOCKS];
         UNROLL for (int k = 0; k < 4 * BLOCKS; ++k) recent[k % 4][k / 4] = 0;
-        for (int v = first; v < min(min(first + 2 * STEP, steps * STEP), rows->variables); v += 4) {
-            loadQuads(rows, v, stored);
-            centreQuads(rows, v, stored, quads);
-            global const lane4* pair = matrix + v / STEP * stepSize + 8 * t + v % STEP / 4;
+#pragma unroll 2
+        for (int step = first; step < min(first + 8, steps); ++step) {
+            loadQuads(rows, step * STEP, stored);
+            centreQuads(rows, step * STEP, stored, quads);
+            global const lane4* pair = matrix + step * stepSize + 2 * t;
             UNROLL for (int b = 0; b < BLOCKS; ++b) {
-                const lane4 even = pair[32 * b], odd = pair[32 * b + 4];
+                const lane4 even = pair[8 * b], odd = pair[8 * b + 1];
                 UNROLL for (int r = 0; r < 4; ++r) {
 #define ADD(k) recent[r][b] += quads[r].k * (lane2)(even.k, odd.k)
                     ADD(x), ADD(y), ADD(z), ADD(w);
@@ -145,7 +168,7 @@ mapSamples(global const uchar* restrict x, const View from,
            uint count, uint perRow, int variables, int outputs) {
     const int item = get_local_id(0), t = item % 4;
     const uint firstSample = get_group_id(0) * GROUP + item / 32 * 32 + item % 32 / 4;
-    const int steps = (variables + STEP - 1) / STEP, unit = max(CHUNK, 16);
+    const int steps = (variables + STEP - 1) / STEP, unit = max(CHUNK, STEP);
     const int paddedOutputs = (outputs + unit - 1) / unit * unit;
     global const lane* bias = coefficients + steps * STEP;
     global const lane4* matrix = (global const lane4*)(bias + paddedOutputs);
@@ -163,7 +186,7 @@ mapSamples(global const uchar* restrict x, const View from,
         UNROLL for (int k = 0; k < 4 * BLOCKS; ++k) {
             sums[k % 4][k / 4] = *(global const lane2*)(bias + chunk + k / 4 * 8 + 2 * t);
         }
-        multiplyChunk(sums, &rows, matrix + 4L * chunk, 4L * paddedOutputs,
+        multiplyChunk(sums, &rows, matrix + STEP / 4L * chunk, STEP / 4L * paddedOutputs,
                       TRIANGULAR ? min(steps, (chunk + CHUNK + STEP - 1) / STEP) : steps, chunk,
                       outputs);
         UNROLL for (int r = 0; r < 4; ++r) {

@@ -1,5 +1,7 @@
 #include "covariance/cpu_reader.hpp"
 
+#include "covariance/cpu_simd.hpp"
+
 #include <cstring>
 
 namespace cv::cvx::cov {
@@ -134,8 +136,7 @@ void BlockReader::scatter() {
 
 BlockReader::Rows BlockReader::rows(const Strip& strip) {
     const View& view = set_.view(strip.second);
-    const int depth = set_.shape().depth;
-    const size_t element = CV_ELEM_SIZE1(depth), rowBytes = strip.width * element;
+    const size_t element = CV_ELEM_SIZE1(set_.shape().depth), rowBytes = strip.width * element;
     const bool byColumns = set_.shape().byColumns, hasGaps = size_t(view.sampleStep) != rowBytes;
     const auto startOf = [&](const Range& run) {
         return set_.sample(strip.second, run.start) + strip.first * view.variableStep;
@@ -143,14 +144,12 @@ BlockReader::Rows BlockReader::rows(const Strip& strip) {
     if (runs_.size() == 1 && !byColumns && !(packed_ && hasGaps))
         return {startOf(runs_[0]), size_t(view.sampleStep)};
 
-    copy_.resize(std::max(copy_.size(), size_ * rowBytes));
+    copy_.resize(std::max(copy_.size(), size_ * rowBytes + transposeSlack));
     uchar* out = copy_.data();
     for (const Range& run : runs_) {
         const uchar* start = startOf(run);
         if (byColumns) {
-            const Mat columns(strip.width, run.size(), depth, const_cast<uchar*>(start),
-                              view.variableStep);
-            transpose(columns, Mat(run.size(), strip.width, depth, out));
+            transposeRuns(start, view.variableStep, strip.width, run.size(), element, out);
         } else if (hasGaps) {
             for (int i = 0; i < run.size(); ++i)
                 std::memcpy(out + i * rowBytes, start + i * view.sampleStep, rowBytes);

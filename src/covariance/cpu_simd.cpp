@@ -3,6 +3,7 @@
 #include <opencv2/core/hal/interface.h>
 
 #include <algorithm>
+#include <cstring>
 #include <type_traits>
 
 // Vectors are kept in arrays, which scalable vectors cannot be; and AVX2 or SSE4 serves any x86.
@@ -13,6 +14,7 @@
 #define HWY_TARGET_INCLUDE "covariance/cpu_simd.cpp"
 #include <hwy/foreach_target.h>  // Must come before highway.h.
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -259,7 +261,77 @@ struct Kernels {
                                 addProducts, addMapped,    addLagged};
 };
 
+/// Returns how many samples it did: all but the last few.
+template <typename T>
+int transposeVectors(const uint8_t* runs, size_t step, int variables, int samples, T* rows) {
+    const auto run = [=](int v) {
+        return reinterpret_cast<const T*>(runs + std::min(v, variables - 1) * step);
+    };
+    if (variables == 3) {
+        const hn::ScalableTag<T> d;
+        const int lanes = int(hn::Lanes(d)), done = samples / lanes * lanes;
+        for (int s = 0; s < done; s += lanes)
+            hn::StoreInterleaved3(hn::LoadU(d, run(0) + s), hn::LoadU(d, run(1) + s),
+                                  hn::LoadU(d, run(2) + s), d, rows + 3 * s);
+        return done;
+    }
+#if HWY_TARGET == HWY_SCALAR
+    return 0;
+#else
+    const hn::Full128<T> d;
+    constexpr int side = 16 / sizeof(T);
+    const int done = samples / side * side;
+    for (int next = 0; next < variables; next += side) {
+        // The last square overlaps the one before. A row narrower than a vector spills into the
+        // next row, which is written after it.
+        const int first = std::max(0, std::min(next, variables - side));
+        for (int s = 0; s < done; s += side) {
+            hn::Vec<decltype(d)> square[side], zipped[side];
+            HWY_UNROLL(16)
+            for (int k = 0; k < side; ++k) {
+                square[k] = hn::LoadU(d, run(first + k) + s);
+                // There are more runs than a processor can follow by itself.
+                if (s % (4 * side) == 0)
+                    hwy::Prefetch(run(first + k) + s + samples);
+            }
+            HWY_UNROLL(4)
+            for (int round = 1; round < side; round *= 2) {
+                HWY_UNROLL(8)
+                for (int k = 0; k < side / 2; ++k) {
+                    zipped[2 * k] = hn::InterleaveLower(d, square[k], square[k + side / 2]);
+                    zipped[2 * k + 1] = hn::InterleaveUpper(d, square[k], square[k + side / 2]);
+                }
+                HWY_UNROLL(16)
+                for (int k = 0; k < side; ++k)
+                    square[k] = zipped[k];
+            }
+            HWY_UNROLL(16)
+            for (int k = 0; k < side; ++k)
+                hn::StoreU(square[k], d, rows + (s + k) * variables + first);
+        }
+    }
+    return done;
+#endif
+}
+
+template <typename T>
+void transposeAs(const uint8_t* runs, size_t step, int variables, int samples, uint8_t* rows) {
+    for (int s = transposeVectors(runs, step, variables, samples, reinterpret_cast<T*>(rows));
+         s < samples; ++s)
+        for (int v = 0; v < variables; ++v)
+            std::memcpy(rows + (s * variables + v) * sizeof(T), runs + v * step + s * sizeof(T),
+                        sizeof(T));
+}
+
 }  // namespace
+
+void transposeOf(const uint8_t* runs, size_t step, int variables, int samples, size_t elementBytes,
+                 uint8_t* rows) {
+    (elementBytes == 1   ? transposeAs<uint8_t>
+     : elementBytes == 2 ? transposeAs<uint16_t>
+     : elementBytes == 4 ? transposeAs<uint32_t>
+                         : transposeAs<uint64_t>)(runs, step, variables, samples, rows);
+}
 
 const Simd* simdOf(Lane lane) {
     return lane == Lane::Pairs   ? &Kernels<int32_t>::table
@@ -274,6 +346,12 @@ HWY_AFTER_NAMESPACE();
 namespace cv::cvx::cov {
 
 HWY_EXPORT(simdOf);
+HWY_EXPORT(transposeOf);
+
+void transposeRuns(const uint8_t* runs, size_t step, int variables, int samples,
+                   size_t elementBytes, uint8_t* rows) {
+    HWY_DYNAMIC_DISPATCH(transposeOf)(runs, step, variables, samples, elementBytes, rows);
+}
 
 const Simd& simd(Lane lane) {
     return *HWY_DYNAMIC_DISPATCH(simdOf)(lane);

@@ -51,4 +51,10 @@ struct Simd {
 
 const Simd& simd(Lane lane);
 
+/// Interleaves `variables` runs, `step` bytes apart, of `samples` elements each into dense rows.
+/// May write up to transposeSlack bytes past the last row.
+void transposeRuns(const uint8_t* runs, size_t step, int variables, int samples,
+                   size_t elementBytes, uint8_t* rows);
+constexpr size_t transposeSlack = 16;
+
 }  // namespace cv::cvx::cov

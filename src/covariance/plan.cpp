@@ -15,6 +15,7 @@ enum class Centring { None, First, Checked };
 
 // The lengths of the chains of additions that the accuracy contract allows.
 constexpr int floatFoldSamples = 48, halvesFoldSamples = 96;
+constexpr int halvesWholeSetSamples = 768;
 constexpr int doubleFlushSamples = 2048;
 constexpr int exactFloatFoldSamples = 256;  // 256 x 255^2 < 2^24
 constexpr int exactFlushSamples = 65536;    // 65536 x 255^2 < 2^32
@@ -94,9 +95,13 @@ Schedule makeSchedule(int tileRows, int tiles, int sets, int width, int64_t maxS
     return {tileRows, tiles, headTiles, headSplits, limited(width / (tiles - headTiles))};
 }
 
-/// Returns the number of partial results that are summed for one entry.
-int planNarrow(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
-               const DeviceTraits& traits) {
+/// What the finishing kernel needs to know of the main one.
+struct Partials {
+    int perEntry, tileVariables;
+};
+
+Partials planNarrow(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
+                    const DeviceTraits& traits) {
     const int variables = shape.variablesX, element = CV_ELEM_SIZE1(shape.depth);
     int pack = 1;
     if (shape.dense && shape.alignment == 16) {
@@ -130,7 +135,7 @@ int planNarrow(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
     plan.defines.set("FOLD_SAMPLES", exact                             ? exactFlushSamples
                                      : arithmetic.step == Step::Double ? doubleFlushSamples
                                                                        : floatFoldSamples);
-    return plan.schedule.headSplits;
+    return {plan.schedule.headSplits, variables};
 }
 
 /// The widest load, in elements, that is aligned and never straddles the end of the data.
@@ -158,13 +163,13 @@ Chains chainsOf(const TileShape& tile, const Arithmetic& arithmetic) {
     const int flushStages =
         exact ? exactFlushSamples / sliceSamples
         : step == Step::Double
-            ? (arithmetic.centring == Centring::Checked ? 2 : 1) * doubleFlushSamples / sliceSamples
+            ? (arithmetic.centring == Centring::Checked ? 3 : 1) * doubleFlushSamples / sliceSamples
             : INT_MAX / tile.stageSamples();
     return {foldStages, flushStages};
 }
 
-int planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
-              const DeviceTraits& traits) {
+Partials planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
+                   const DeviceTraits& traits) {
     const Step step = arithmetic.step;
     const int parts = step == Step::Bytes ? CV_ELEM_SIZE1(shape.depth) : 1;
     const auto fitsOnePanel = [&](const TileShape& t) {
@@ -177,7 +182,9 @@ int planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
     if (shape.sets > 1 && 2 * shape.sets >= traits.computeUnits && parts == 1)
         tile = chooseTile(step, traits, [&](const TileShape& t) {
             return fitsOnePanel(t) && t.slices == 1 && !t.loaderWarps &&
-                   shape.count <= chainsOf(t, arithmetic).flushStages * t.stageSamples();
+                   shape.count <= (step == Step::Halves
+                                       ? halvesWholeSetSamples
+                                       : chainsOf(t, arithmetic).flushStages * t.stageSamples());
         });
     plan.wholeSets = tile;
     if (!tile)
@@ -218,26 +225,36 @@ int planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
     plan.defines.set("PARTS", parts).set("PIECE", pieceLength(shape, *tile, parts));
     plan.defines.set("FOLD_STAGES", foldStages).set("FLUSH_STAGES", flushStages);
     plan.defines.set("SHORT_PARTIALS", shortPartials).set("WHOLE_SETS", plan.wholeSets);
-    if (plan.wholeSets)
-        plan.defines.set("GROUPS_AT_ONCE", traits.computeUnits * tile->groupsPerUnit);
 
-    return plan.schedule.headSplits * tile->slices;
+    return {plan.schedule.headSplits * tile->slices, tile->tile / parts};
 }
 
 /// Small patches where entries are few and their partial results many, so that the device is full.
-void planFinish(Plan& plan, const Shape& shape, int partials, const DeviceTraits& traits) {
+void planFinish(Plan& plan, const Shape& shape, const Partials& found, const DeviceTraits& traits) {
+    const auto [partials, tileVariables] = found;
     const auto patchesOf = [&](int patch) {
         const int64_t rows = ceilDiv(shape.variablesX, patch);
         return shape.cross ? rows * ceilDiv(shape.variablesY, patch) : triangle(rows);
     };
     const int group = int(plan.helperGroupSize);
-    int patch = group >= 256 ? 16 : group >= 64 ? 8 : 4;
+    // A patch must lie within one tile.
+    int patch = std::min(group >= 256  ? 16
+                         : group >= 64 ? 8
+                                       : 4,
+                         plan.schedule.tiles > 1 ? tileVariables : 16);
     while (patch > 1 && (patch / 2 >= std::max(shape.variablesX, shape.variablesY) ||
                          (!traits.isCpu && partials * patch * patch > 8 * group &&
                           patchesOf(patch) * shape.sets < 2 * traits.computeUnits)))
         patch /= 2;
+    // Where entries are many, larger patches share the work on each column.
+    if (patch == 16 && tileVariables % 32 == 0 &&
+        patchesOf(32) * shape.sets >= 2 * traits.computeUnits)
+        patch = 32;
     plan.patches = patchesOf(patch);
-    plan.defines.set("PATCH", patch).set("BATCH", partials * patch * patch > 2 * group ? 8 : 2);
+    plan.defines.set("PATCH", patch)
+        .set("BATCH", patch == 32                            ? (partials > 2 ? 4 : 1)
+                      : partials * patch * patch > 2 * group ? 8
+                                                             : 2);
 }
 
 void addNumberDefines(Defines& defines, const Shape& shape, Centring centring, bool doubleLanes,
@@ -344,7 +361,7 @@ Plan makePlan(const Shape& givenShape, const DeviceTraits& traits) {
     plan.realIsDouble = doubleLanes || shape.resultDepth == CV_64F;
     addNumberDefines(plan.defines, shape, arithmetic.centring, doubleLanes, plan.realIsDouble,
                      traits);
-    const int partials =
+    const Partials partials =
         (arithmetic.narrow ? planNarrow : planTiles)(plan, shape, arithmetic, traits);
     planFinish(plan, shape, partials, traits);
     plan.defines.set("GROUP", plan.groupSize).set("RESULT", runtime::depthName(shape.resultDepth));

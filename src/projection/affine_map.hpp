@@ -28,14 +28,14 @@ private:
     Size resultSize(const cov::Request& request, bool lengthOnly) const;
     /// The centre as a lane holds it, and a bias that makes up for its rounding.
     std::pair<Mat, Mat> offsetsFor(int laneDepth) const;
-    UMat coefficientsOnDevice(int laneDepth, int chunk) const;
+    UMat coefficientsOnDevice(int laneDepth, int stepVariables, int chunk) const;
     std::string onDevice(const cov::Request& request, OutputArray result, bool lengthOnly,
                          const runtime::DeviceTraits& traits) const;
 
     Mat_<double> matrix_, centre_, bias_;
     bool isTriangular_;
     mutable std::mutex mutex_;
-    mutable std::map<std::tuple<const void*, int, int>, UMat> uploads_;
+    mutable std::map<std::tuple<const void*, int, int, int>, UMat> uploads_;
 };
 
 /// Floats serve a float result, unless they cannot hold the samples.

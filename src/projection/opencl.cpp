@@ -7,41 +7,44 @@
 namespace cv::cvx::detail {
 namespace {
 
-constexpr int stepVariables = 16, warpSamples = 32;
+/// With fewer variables than this, tensor cores would mostly multiply padding.
+constexpr int minTensorVariables = 12;
 
 struct Plan {
     bool onTensorCores;
+    int step;   ///< The variables that a warp takes at once.
     int chunk;  ///< The outputs that a warp computes at once.
     size_t groupSize;
 };
 
-Plan makePlan(int laneDepth, int outputs, const runtime::DeviceTraits& traits) {
+Plan makePlan(int laneDepth, int variables, int outputs, const runtime::DeviceTraits& traits) {
     if (laneDepth == CV_64F && !traits.fp64)
         runtime::decline(
             "the device has no fp64, which is needed for a CV_64F result and for CV_32S "
             "and CV_64F samples");
     const bool isDouble = laneDepth == CV_64F;
     const bool onTensorCores =
-        !traits.isCpu &&
+        !traits.isCpu && variables >= minTensorVariables &&
         cov::hasTensorCores(isDouble ? cov::Step::Double : cov::Step::Halves, traits);
-    const int widest = isDouble ? (onTensorCores ? 32 : 16) : (onTensorCores ? 128 : 32);
+    const int widest = (onTensorCores ? 64 : 32) / (isDouble ? 2 : 1);
     int chunk = 8;
     while (chunk < std::min(widest, outputs))
         chunk *= 2;
-    return {onTensorCores, chunk, std::min<size_t>(cov::helperGroupSize(traits), 128)};
+    return {onTensorCores, onTensorCores ? 16 : 4, chunk,
+            std::min<size_t>(cov::helperGroupSize(traits), 128)};
 }
 
 }  // namespace
 
-/// The centre, the bias, then the matrix as [step of 16 variables][output][16], all padded with
+/// The centre, the bias, then the matrix as [step][output][variable], all padded with
 /// zeros.
-UMat AffineMap::coefficientsOnDevice(int laneDepth, int chunk) const {
+UMat AffineMap::coefficientsOnDevice(int laneDepth, int stepVariables, int chunk) const {
     const std::lock_guard lock(mutex_);
-    UMat& uploaded = uploads_[{&runtime::requireDevice(), laneDepth, chunk}];
+    UMat& uploaded = uploads_[{&runtime::requireDevice(), laneDepth, stepVariables, chunk}];
     if (!uploaded.empty())
         return uploaded;
     const int variables = int(alignSize(matrix_.cols, stepVariables)),
-              outputs = int(alignSize(matrix_.rows, std::max(chunk, 16)));
+              outputs = int(alignSize(matrix_.rows, std::max(chunk, stepVariables)));
     const int steps = variables / stepVariables, header = steps + outputs / stepVariables;
     Mat packed = Mat::zeros(header + steps * outputs, stepVariables, laneDepth);
     const Mat flatHeader = packed.rowRange(0, header).reshape(1, 1);
@@ -61,11 +64,11 @@ std::string AffineMap::onDevice(const cov::Request& request, OutputArray result,
                                 const runtime::DeviceTraits& traits) const {
     using cv::ocl::KernelArg;
     const int laneDepth = laneDepthOf(request);
-    const Plan plan = makePlan(laneDepth, matrix_.rows, traits);
+    const Plan plan = makePlan(laneDepth, matrix_.cols, matrix_.rows, traits);
     const cov::Inputs<UMat> in{runtime::deviceInput(request.x), {}, {}, {}, {}};
     const cov::Layout layout = cov::layoutOf(request, in);
     const cov::Shape& shape = layout.shape;
-    const UMat coefficients = coefficientsOnDevice(laneDepth, plan.chunk);
+    const UMat coefficients = coefficientsOnDevice(laneDepth, plan.step, plan.chunk);
     const runtime::DeviceOutput output(result, resultSize(request, lengthOnly), request.resultDepth,
                                        {in.x});
     const UMat& target = output.array();
@@ -78,12 +81,17 @@ std::string AffineMap::onDevice(const cov::Request& request, OutputArray result,
     defines.set("T", runtime::depthName(shape.depth)).set("LANE", runtime::depthName(laneDepth));
     defines.set("RESULT", runtime::depthName(request.resultDepth))
         .set("LANE_BITS", 8 * CV_ELEM_SIZE(laneDepth));
-    defines.set("PTX", plan.onTensorCores).set("CHUNK", plan.chunk).set("GROUP", plan.groupSize);
+    defines.set("PTX", plan.onTensorCores)
+        .set("T_BYTES", CV_ELEM_SIZE1(shape.depth))
+        .set("STEP", plan.step)
+
+        .set("CHUNK", plan.chunk)
+        .set("GROUP", plan.groupSize);
     defines.set("ALIGNED", isAligned)
         .set("LENGTH_ONLY", lengthOnly)
         .set("TRIANGULAR", isTriangular_);
     defines.set("WRAPPED", shape.wrapped || (isImage && !target.isContinuous()));
-    const size_t groups = divUp(size_t(shape.count), unsigned(plan.groupSize / 32 * warpSamples));
+    const size_t groups = divUp(size_t(shape.count), unsigned(plan.groupSize));
     runtime::builtinKernel("projection/affine.cl", "mapSamples", defines)
         .run(ocl::Grid::ofGroups({groups}, {plan.groupSize}), KernelArg::PtrReadOnly(in.x),
              layout.x, KernelArg::PtrReadOnly(coefficients), KernelArg::PtrWriteOnly(target),

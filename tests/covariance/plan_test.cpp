@@ -1,0 +1,72 @@
+// Plans are pure functions, so those of any hardware are tested here without a device.
+#include "covariance/plan.hpp"
+
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+namespace {
+
+using namespace cv::cvx::cov;
+using cv::cvx::runtime::DeviceTraits;
+
+DeviceTraits gpu(int ptxArch) {
+    DeviceTraits traits;
+    traits.fp64 = true;
+    traits.computeUnits = 132;
+    traits.ptxArch = ptxArch;
+    traits.maxGroupSize = ptxArch ? 1024 : 256;
+    traits.localMemory = 32768;
+    traits.maxAllocation = size_t(1) << 34;
+    return traits;
+}
+
+Shape shapeOf(int count, int variables, int depth, int resultDepth) {
+    Shape shape;
+    shape.count = count;
+    shape.variablesX = shape.variablesY = variables;
+    shape.depth = depth;
+    shape.resultDepth = resultDepth;
+    return shape;
+}
+
+TEST(Plan, UsesTensorCoresOnlyWhereTheyAreFast) {
+    const auto algorithm = [](int ptxArch, int depth, int resultDepth) {
+        return makePlan(shapeOf(100000, 512, depth, resultDepth), gpu(ptxArch)).algorithm;
+    };
+    EXPECT_EQ(algorithm(90, CV_16U, CV_64F), "tensor tiles, byte");
+    EXPECT_EQ(algorithm(90, CV_32F, CV_64F), "tensor tiles, double");
+    EXPECT_EQ(algorithm(86, CV_32F, CV_32F), "tensor tiles, split half");
+    EXPECT_EQ(algorithm(86, CV_32F, CV_64F), "tiles, double");
+    EXPECT_EQ(algorithm(75, CV_8U, CV_64F), "tiles, integer");
+    EXPECT_EQ(algorithm(0, CV_32F, CV_32F), "tiles, float");
+}
+
+TEST(Plan, ScratchMemoryDoesNotGrowWithTheSamples) {
+    for (const int variables : {3, 64, 2048}) {
+        const Plan some = makePlan(shapeOf(1 << 24, variables, CV_32F, CV_64F), gpu(90));
+        const Plan many = makePlan(shapeOf(INT_MAX, variables, CV_32F, CV_64F), gpu(90));
+        EXPECT_EQ(many.productBytes + many.tallyBytes, some.productBytes + some.tallyBytes);
+    }
+}
+
+TEST(Plan, EveryTileShapeDividesEvenlyAmongItsWorkItems) {
+    for (const TileShape& tile : tuning().tiles) {
+        EXPECT_EQ(tile.loaders() % (tile.panels * tile.tile / tile.run), 0);
+        EXPECT_EQ(tile.stageRows() % (4 * tile.slices), 0);
+        EXPECT_EQ(tile.tile % tile.warpRows + tile.tile % tile.warpColumns, 0);
+    }
+}
+
+RC_GTEST_PROP(Plan, FitsSmallDevicesAndFillsLargeOnes, (uint32_t seed)) {
+    cv::RNG rng(seed + 1);
+    const Shape shape =
+        shapeOf(1 << 26, int(std::exp(rng.uniform(0.0, 9.0))), rng.uniform(0, 7), CV_64F);
+    DeviceTraits traits = gpu(0);
+    traits.maxGroupSize = 64;
+    traits.localMemory = 16384;
+    const Plan small = makePlan(shape, traits);
+    RC_ASSERT(small.groupSize <= 64U && small.helperGroupSize <= 64U);
+    RC_ASSERT(double(makePlan(shape, gpu(90)).schedule.slots()) >= 0.9 * 132);
+}
+
+}  // namespace
