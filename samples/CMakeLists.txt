@@ -14,3 +14,6 @@ foreach(source IN LISTS sources)
                          ENVIRONMENT OPENCV_SAMPLES_DATA_PATH=${CVX_SAMPLE_DATA})
   endif()
 endforeach()
+
+find_package(ZLIB REQUIRED)
+target_link_libraries(sample_eigen_images PRIVATE ZLIB::ZLIB)
