@@ -46,7 +46,7 @@ def agrees(program: str, selector: str, path: str) -> bool:
     value_error = np.max(np.abs(values.ravel() / all_values[leading] - 1))
     vector_error = np.max(np.abs(1 - np.abs(np.sum(vectors * all_vectors.T[leading], axis=1))))
     print(f"{path} {samples.shape}: covariance {error:.1e}", end=", ")
-    print(f"eigenvalues {value_error:.1e}, eigenvectors (1 - cosine) {vector_error:.1e}", flush=True)
+    print(f"eigenvalues {value_error:.1e}, 1 - cosine {vector_error:.1e}", flush=True)
     return bool(error < 1e-12 and value_error < 5e-6 and vector_error < 5e-6)
 
 

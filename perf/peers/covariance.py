@@ -3,7 +3,7 @@
 
     covariance.py torch|numpy
 
-Each figure is the median microseconds of one warm call, with data resident and the GPU synchronised.
+Each figure is the median microseconds of one warm call, on resident data, waiting for the GPU.
 """
 
 import statistics
