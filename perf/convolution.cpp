@@ -1,5 +1,6 @@
-// The time of a 4K CV_32FC1 correlation against the kernel's size, by algorithm.
-// perf/plot_convolution.py draws it.
+// What the convolution workloads leave out, all on a 4K CV_32FC1 UMat: the time against the
+// kernel's size, which perf/plot_convolution.py draws, and that of special pixels, banks and new
+// weights.
 #include "workloads/convolution_reference.hpp"
 #include "workloads/workload.hpp"
 
@@ -8,39 +9,78 @@
 
 namespace {
 
-void convolutionCurve(benchmark::State& state, int algorithm) {
+using benchmark::State;
+using workloads::denseKernel;
+
+const cv::Mat& frame() {
     static const cv::Mat image = workloads::randomMatrix(2160, 3840, CV_32FC1);
-    const cv::Mat kernel = workloads::denseKernel(int(state.range(0)));
-    cvx::ConvolveOptions options;
-    options.correlate = true;
-    options.algorithm = algorithm;
-    cv::UMat src, dst;
+    return image;
+}
+
+template <typename Call>
+void measure(State& state, const cv::Mat& image, Call call) {
+    cv::UMat src;
     image.copyTo(src);
-    const auto once = [&] {
-        cvx::convolve(src, dst, kernel, options);
+    call(src);
+    cv::ocl::finish();
+    for ([[maybe_unused]] auto iteration : state) {
+        call(src);
         cv::ocl::finish();
-    };
-    once();
-    for ([[maybe_unused]] auto iteration : state)
-        once();
+    }
     state.SetLabel(cvx::lastExecution().algorithm);
-    state.counters["error"] = workloads::sampledError(image, kernel, dst.getMat(cv::ACCESS_READ));
 }
 
-void inMicroseconds(benchmark::internal::Benchmark* curve) {
-    curve->UseRealTime()->Unit(benchmark::kMicrosecond)->Iterations(50);
+void convolutionCurve(State& state) {
+    const cv::Mat kernel = denseKernel(int(state.range(0)));
+    cv::UMat dst;
+    measure(state, frame(), [&](const cv::UMat& src) { cvx::filter2D(src, dst, -1, kernel); });
+    state.counters["error"] = workloads::sampledError(frame(), kernel, dst.getMat(cv::ACCESS_READ));
 }
 
-BENCHMARK_CAPTURE(convolutionCurve, auto, cvx::CONVOLVE_AUTO) -> DenseRange(1, 129)
-    -> Apply(inMicroseconds);
-BENCHMARK_CAPTURE(convolutionCurve, direct, cvx::CONVOLVE_DIRECT)
-    ->DenseRange(3, 31, 4)
-    ->Apply(inMicroseconds);
-BENCHMARK_CAPTURE(convolutionCurve, tensor, cvx::CONVOLVE_TENSOR)
-    ->DenseRange(3, 31, 4)
-    ->Apply(inMicroseconds);
-BENCHMARK_CAPTURE(convolutionCurve, fft, cvx::CONVOLVE_FFT)
-    ->DenseRange(3, 31, 4)
-    ->Apply(inMicroseconds);
+/// One pixel in 10,000 is NaN, and so is a square of 300 x 300.
+void convolutionWithNans(State& state, bool skipMissing) {
+    cv::Mat image = frame().clone();
+    image.setTo(NAN, image < 255e-4);
+    image({1000, 1000, 300, 300}) = NAN;
+    cvx::ConvolveOptions options;
+    options.skipMissing = skipMissing;
+    const cvx::Convolver convolver(denseKernel(int(state.range(0))), options);
+    cv::UMat dst;
+    measure(state, image, [&](const cv::UMat& src) { convolver.apply(src, dst); });
+}
+
+void convolutionBankOf8(State& state) {
+    std::vector<cv::Mat> kernels(8);
+    for (size_t i = 0; i < kernels.size(); ++i)
+        kernels[i] = denseKernel(int(state.range(0))) * double(i + 1);
+    const cvx::Convolver bank(kernels);
+    std::vector<cv::UMat> dst;
+    measure(state, frame(), [&](const cv::UMat& src) { bank.applyBank(src, dst); });
+}
+
+void convolutionNewWeights(State& state) {
+    cv::Mat kernel = denseKernel(int(state.range(0)));
+    cv::UMat dst;
+    measure(state, frame(), [&](const cv::UMat& src) {
+        ++kernel.at<float>(0);
+        cvx::filter2D(src, dst, -1, kernel);
+    });
+}
+
+void inMicroseconds(benchmark::internal::Benchmark* family) {
+    family->UseRealTime()->Unit(benchmark::kMicrosecond)->Iterations(50);
+}
+
+void atThreeSizes(benchmark::internal::Benchmark* family) {
+    family->Arg(5)->Arg(15)->Arg(63)->Apply(inMicroseconds);
+}
+
+// Google Benchmark warns of more than 100 sizes in one family.
+BENCHMARK(convolutionCurve)->DenseRange(1, 64)->Apply(inMicroseconds);
+BENCHMARK(convolutionCurve)->DenseRange(65, 129)->Apply(inMicroseconds);
+BENCHMARK_CAPTURE(convolutionWithNans, spread, false)->Apply(atThreeSizes);
+BENCHMARK_CAPTURE(convolutionWithNans, skipped, true)->Apply(atThreeSizes);
+BENCHMARK(convolutionBankOf8)->Apply(atThreeSizes);
+BENCHMARK(convolutionNewWeights)->Apply(atThreeSizes);
 
 }  // namespace

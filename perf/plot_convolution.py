@@ -12,11 +12,11 @@ Curves = dict[str, list[tuple[int, float]]]
 
 
 def own_curves(path: Path) -> Curves:
-    """The planner's times, under the name of the algorithm that it chose."""
+    """The times of cvx, under the name of the algorithm that the planner chose."""
     curves: Curves = defaultdict(list)
     for run in json.loads(path.read_text(encoding="utf-8-sig"))["benchmarks"]:
-        if run["name"].startswith("convolutionCurve/auto/"):
-            size = int(run["name"].split("/")[2])
+        if run["name"].startswith("convolutionCurve/"):
+            size = int(run["name"].split("/")[1])
             curves[f"cvx, {run['label']}"].append((size, run["real_time"]))
     return curves
 

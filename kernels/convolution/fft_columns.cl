@@ -23,15 +23,17 @@ __kernel GROUP_SHAPE(ITEMS* LINES,
 #pragma unroll
     for (int i = 0; i < 16; ++i)
         v[i] = top + (int)item + i * ITEMS < fromRows ? from[i * ITEMS * WIDTH] : (Complex)(0);
-    transform(v, slots + mine, item, twiddles);
-    if (hasKernel) {
-        kernelSpectrum += item * WIDTH + column;
+    kernelSpectrum += item * WIDTH + column;
+#pragma unroll 1
+    for (int pass = 0; pass < 2; ++pass) {
+        transform(v, slots + mine, item, twiddles);
+        if (pass == hasKernel)
+            break;
 #pragma unroll
         for (int i = 0; i < 16; ++i) {
             const Complex weight = kernelSpectrum[i * ITEMS * WIDTH];
             v[i] = times(v[i], (Complex)(weight.x, -weight.y)).yx;
         }
-        transform(v, slots + mine, item, twiddles);
     }
     to += (strip * toRows + top + item) * WIDTH + column;
     const int rows = min(tileRows, toRows - top);

@@ -33,11 +33,12 @@ INLINE Line lineOfItem(Layout layout, Batch batch) {
 
 #if !INVERSE
 
-__kernel GROUP_SHAPE(ITEMS* LINES, 1) void transformRows(__global const SRC* restrict src,
-                                                         Layout layout, Batch batch,
-                                                         __global const Complex* restrict twiddles,
-                                                         __global Complex* restrict spectra,
-                                                         __global uint* restrict marks) {
+/// If it `isKernel`, `src` is of the work type, which saves building this for a second type.
+__kernel GROUP_SHAPE(ITEMS* LINES,
+                     1) void transformRows(__global const SRC* restrict src, Layout layout,
+                                           Batch batch, __global const Complex* restrict twiddles,
+                                           __global Complex* restrict spectra,
+                                           __global uint* restrict marks, int isKernel) {
     __local Complex slots[LINES][PADDED_LENGTH];
     __local uint lineMarks[LINES];
     const uint item = get_local_id(0) % ITEMS, mine = get_local_id(0) / ITEMS;
@@ -47,14 +48,30 @@ __kernel GROUP_SHAPE(ITEMS* LINES, 1) void transformRows(__global const SRC* res
     const long upper = exists ? rowOffset(layout, line.start.y) : -1;
     const long lower = exists ? rowOffset(layout, line.start.y + batch.rows) : -1;
 
-    int columns[16];
-#pragma unroll
-    for (int i = 0; i < 16; ++i)
-        columns[i] = columnOffset(layout, line.start.x + item + i * ITEMS, line.start.channel);
+    // Sixteen copies of the border's logic would take long to compile, and a loop cannot index
+    // registers, so the offsets pass through local memory.
+    __local int* columns = (__local int*)slots[mine] + item;
+#pragma unroll 1
+    for (int x = 0; x < LENGTH; x += ITEMS)
+        columns[x] = columnOffset(layout, line.start.x + item + x, line.start.channel);
     Complex v[16];
+#if SRC_DEPTH != WORK_DEPTH
+    if (isKernel) {
 #pragma unroll
-    for (int i = 0; i < 16; ++i)
-        v[i] = (Complex)(readPixel(src, upper, columns[i]), readPixel(src, lower, columns[i]));
+        for (int i = 0; i < 16; ++i) {
+            const int column = columns[i * ITEMS];
+            v[i] =
+                (Complex)(exists && column >= 0 ? ((__global const WORK*)src)[upper + column] : 0,
+                          0);
+        }
+    } else
+#endif
+    {
+#pragma unroll
+        for (int i = 0; i < 16; ++i)
+            v[i] = (Complex)(readPixel(src, upper, columns[i * ITEMS]),
+                             readPixel(src, lower, columns[i * ITEMS]));
+    }
 #if !SRC_IS_INTEGER
     if (item == 0)
         lineMarks[mine] = 0;

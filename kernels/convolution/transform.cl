@@ -81,13 +81,13 @@ INLINE void dft16(Complex* v, int step) {
         v[i * step] = turned[i];
 }
 
-/// Hands on the results of a radix-16 pass that joined transforms of `span` points.
-INLINE void exchange(Complex* v, __local Complex* slots, uint item, uint span) {
-    const uint first = item / span * span * 16 + item % span;
+/// Hands on the results of a radix-16 pass that joined transforms of 2^`spanBits` points.
+INLINE void exchange(Complex* v, __local Complex* slots, uint item, uint spanBits) {
+    const uint span = 1 << spanBits, first = (item >> spanBits) * span * 16 + (item & (span - 1));
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
     for (int i = 0; i < 16; ++i)
-        slots[SLOT(first) + SLOT(i * span)] = v[i];
+        slots[SLOT(first) + i * SLOT(span)] = v[i];
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
     for (int i = 0; i < 16; ++i)
@@ -98,15 +98,16 @@ INLINE void exchange(Complex* v, __local Complex* slots, uint item, uint span) {
 /// `twiddles` has the factors of the 256 points of a middle pass, and then those of the last pass.
 INLINE void transform(Complex* v, __local Complex* slots, uint item,
                       __global const Complex* restrict twiddles) {
-    dft16(v, 1);
-    exchange(v, slots, item, 1);
-#if LENGTH > 256
+    // One copy of the butterfly for both passes shortens the build, and the first call with it.
+#pragma unroll 1
+    for (uint spanBits = 0; 16 << spanBits < LENGTH; spanBits += 4) {
+        if (spanBits > 0)
 #pragma unroll
-    for (int i = 1; i < 16; ++i)
-        v[i] = times(v[i], twiddles[16 * i + item % 16]);
-    dft16(v, 1);
-    exchange(v, slots, item, 16);
-#endif
+            for (int i = 1; i < 16; ++i)
+                v[i] = times(v[i], twiddles[16 * i + item % 16]);
+        dft16(v, 1);
+        exchange(v, slots, item, LENGTH > 256 ? spanBits : 0);
+    }
 #pragma unroll
     for (int i = 16 / LAST_RADIX; i < 16; ++i)
         v[i] = times(v[i], twiddles[256 + i * ITEMS + item]);

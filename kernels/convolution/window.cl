@@ -4,7 +4,7 @@
 // Defines: KERNEL_COLS, KERNEL_ROWS, CHANNELS, COLS, ROWS, GROUP_COLS, GROUP_ROWS;
 //   LOAD and STORE, the elements of one aligned access; SKIP, those loaded before the first tap;
 //   DENORMAL_BYTES, whether to read the bits of a byte as a float, which is 2^-149 times its value
-//   and saves converting it. The weights and `scale` make up for that.
+//   and saves converting it. The weights and their scale make up for that.
 #include "convolution/pixels.cl"
 
 #define LOADS DIV_UP(SKIP + COLS + (KERNEL_COLS - 1) * CHANNELS, LOAD)
@@ -12,7 +12,15 @@
 /// As an argument, the weights need no upload and are operands in constant memory.
 typedef struct {
     WORK at[KERNEL_ROWS][KERNEL_COLS];
+    WORK scale;
 } Weights;
+
+/// The left, top, right and bottom of the outputs that need no border, in elements, and the rows of
+/// groups that compute the others.
+typedef struct {
+    Layout layout;
+    int left, top, right, bottom, edgeGroupRows, padding;
+} Areas;
 
 // The type of that many bytes.
 #define WORDS(bytes) JOIN(WORDS_, bytes)
@@ -90,11 +98,13 @@ INLINE int2 edgeOutput(long index, int width, int4 inner) {
     return (int2)((int)(index % width), y < inner.y ? y : y + innerRows);
 }
 
-/// `inner` is the left, top, right and bottom of the elements that need no border.
-__kernel GROUP_SHAPE(GROUP_COLS, GROUP_ROWS) void correlateInRegisters(
-    __global const SRC* restrict src, __global DST* restrict dst, Layout layout, Weights weights,
-    WORK scale, WORK delta, int4 inner, int edgeGroupRows) {
-    if (get_group_id(1) < edgeGroupRows) {
+__kernel GROUP_SHAPE(GROUP_COLS,
+                     GROUP_ROWS) void correlateInRegisters(__global const SRC* restrict src,
+                                                           __global DST* restrict dst, Areas areas,
+                                                           Weights weights, WORK delta) {
+    const Layout layout = areas.layout;
+    const int4 inner = (int4)(areas.left, areas.top, areas.right, areas.bottom);
+    if (get_group_id(1) < areas.edgeGroupRows) {
         const long index = get_global_id(1) * get_global_size(0) + get_global_id(0);
         const int2 at = edgeOutput(index, layout.dstCols * CHANNELS, inner);
         if (at.y >= layout.dstRows)
@@ -120,12 +130,14 @@ __kernel GROUP_SHAPE(GROUP_COLS, GROUP_ROWS) void correlateInRegisters(
             }
             sum += rows[y] < 0 ? 0 : rowSum;
         }
-        dst[layout.dstOffset + at.y * layout.dstStep + at.x] = toDestination(sum * scale + delta);
+        dst[layout.dstOffset + at.y * layout.dstStep + at.x] =
+            toDestination(sum * weights.scale + delta);
         return;
     }
 
     const int left = get_global_id(0) * COLS;
-    const int firstRow = inner.y + ((int)get_global_id(1) - edgeGroupRows * GROUP_ROWS) * ROWS;
+    const int firstRow =
+        inner.y + ((int)get_global_id(1) - areas.edgeGroupRows * GROUP_ROWS) * ROWS;
     if (left < inner.x || left >= inner.z || firstRow >= inner.w)
         return;
     // The last items move up to stay inside, and store only the rows that are theirs.
@@ -164,7 +176,7 @@ __kernel GROUP_SHAPE(GROUP_COLS, GROUP_ROWS) void correlateInRegisters(
     for (int row = 0; row < ROWS; ++row, dst += layout.dstStep) {
 #pragma unroll
         for (int x = 0; x < COLS; ++x)
-            sums[row][x] = sums[row][x] * scale + delta;
+            sums[row][x] = sums[row][x] * weights.scale + delta;
 #pragma unroll
         for (int x = 0; x < COLS; x += STORE)
             if (top + row >= firstRow)

@@ -98,7 +98,7 @@ constexpr size_t ringBytes = size_t(256) << 10;
 template <typename Work>
 Mat weightsAs(const Filter& filter) {
     constexpr int depth = traits::Depth<Work>::value;
-    return *filter.prepared(depth == CV_32F ? "float" : "double", [&] {
+    return *filter.prepared(formKey('W', {depth}), [&] {
         Mat weights;
         filter.weights().convertTo(weights, depth);
         return weights;

@@ -122,7 +122,7 @@ void correlateInPairs(const Job<Mat>& job, Size length) {
         return Part{Rect(corner, outputs) & Rect({}, size), index % channels};
     };
     const std::string key =
-        format("spectrum %d %d %zu %d", length.width, length.height, sizeof(Work), vectorBytes());
+        formKey('S', {length.width, length.height, job.workDepth, vectorBytes()});
     std::vector<std::shared_ptr<const Spectrum<Work>>> spectra;
     for (const Target<Mat>& target : job.targets)
         spectra.push_back(

@@ -9,6 +9,13 @@
 
 namespace cv::cvx::convolution {
 
+/// A key for Filter::prepared: a letter for the kind of form, and what it depends on.
+inline std::string formKey(char form, std::initializer_list<int> parameters) {
+    std::string key(1, form);
+    key.append(reinterpret_cast<const char*>(parameters.begin()), parameters.size() * sizeof(int));
+    return key;
+}
+
 /// The checked weights of a correlation, what is known of them, and the forms in which algorithms
 /// want them. It never changes, so threads may share it.
 class Filter {

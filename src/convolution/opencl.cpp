@@ -63,11 +63,7 @@ runtime::Defines pixelDefines(int srcDepth, int dstDepth, int workDepth,
 std::string deviceKey(char form, std::initializer_list<int> parameters) {
     // A form that kernels compute is ready only for later work on the same queue.
     const void* const place[] = {&runtime::requireDevice(), runtime::activeQueue().ptr()};
-    std::string key(1, form);
-    key.reserve(1 + sizeof place + parameters.size() * sizeof(int));
-    key.append(reinterpret_cast<const char*>(place), sizeof place);
-    key.append(reinterpret_cast<const char*>(parameters.begin()), parameters.size() * sizeof(int));
-    return key;
+    return formKey(form, parameters).append(reinterpret_cast<const char*>(place), sizeof place);
 }
 
 std::shared_ptr<const UMat> deviceWeights(const Filter& filter, int workDepth) {

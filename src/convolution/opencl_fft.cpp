@@ -50,16 +50,17 @@ struct Spectrum {
 
 class Passes {
 public:
-    Passes(const FftTile& tile, int workDepth, const runtime::DeviceTraits& device)
-        : tile_(tile), work_(workDepth), device_(device),
+    Passes(const FftTile& tile, int srcDepth, int workDepth, const runtime::DeviceTraits& device)
+        : tile_(tile), src_(srcDepth), work_(workDepth), device_(device),
           rowTwiddles_(twiddlesOf(tile.length.width, workDepth)),
           columnTwiddles_(twiddlesOf(tile.length.height, workDepth)) {}
 
+    /// `src` is the image, or weights of the work depth.
     void transformRows(const UMat& src, const Layout& layout, const Batch& batch,
                        const Scratch& spectra, const Scratch& marks) const {
-        rowKernel("transformRows", src.depth(), work_, false)
+        rowKernel("transformRows", work_, false)
             .run(rowGrid(batch.strips, batch.rows + layout.kernelRows - 1), reads(src), layout,
-                 batch, reads(rowTwiddles_), spectra.arg(), marks.arg());
+                 batch, reads(rowTwiddles_), spectra.arg(), marks.arg(), int(src.depth() != src_));
     }
 
     /// Without a `spectrum`, transforms one tile forward.
@@ -80,7 +81,7 @@ public:
     void restoreRows(const Job<UMat>& job, const Target<UMat>& target, const Batch& batch,
                      const Scratch& spectra, const Scratch& marks, double scale) const {
         const UMat& src = job.source.image;
-        rowKernel("restoreRows", src.depth(), target.dst.depth(), true)
+        rowKernel("restoreRows", target.dst.depth(), true)
             .run(rowGrid(batch.strips, batch.rows), reads(src), writes(target.dst),
                  Layout(job.source, target.dst, job.kernelSize()), batch, reads(rowTwiddles_),
                  spectra.arg(), marks.arg(), reads(*deviceWeights(*target.filter, work_)),
@@ -112,10 +113,10 @@ private:
         return all;
     }
 
-    ocl::Kernel rowKernel(const char* name, int srcDepth, int dstDepth, bool inverse) const {
-        return builtinKernel("convolution/fft_rows.cl", name,
-                             defines(srcDepth, dstDepth, tile_.length.width, tile_.rowsInGroup)
-                                 .set("INVERSE", inverse));
+    ocl::Kernel rowKernel(const char* name, int dstDepth, bool inverse) const {
+        return builtinKernel(
+            "convolution/fft_rows.cl", name,
+            defines(src_, dstDepth, tile_.length.width, tile_.rowsInGroup).set("INVERSE", inverse));
     }
 
     Grid rowGrid(int strips, int rows) const {
@@ -124,7 +125,7 @@ private:
     }
 
     FftTile tile_;
-    int work_;
+    int src_, work_;
     runtime::DeviceTraits device_;
     UMat rowTwiddles_, columnTwiddles_;
 };
@@ -136,7 +137,7 @@ void correlateFft(const Job<UMat>& job, const FftTile& tile, const runtime::Devi
     const int overlap = problem.kernel.height - 1;
     const int strips = divUp(problem.output.width, tile.length.width - problem.kernel.width + 1) *
                        problem.channels;
-    const Passes passes(tile, job.workDepth, device);
+    const Passes passes(tile, problem.srcDepth, job.workDepth, device);
     const Layout layout(job.source, job.targets.front().dst, problem.kernel);
     const Scratch transformed(tile.scratchBytes(problem)), filtered(tile.scratchBytes(problem));
     const Scratch marks(size_t(tile.stripsInBatch) * (tile.rowsInBatch + overlap) * sizeof(int));

@@ -46,7 +46,7 @@ inline cv::ocl::KernelArg writes(const UMat& array) {
 runtime::Defines pixelDefines(int srcDepth, int dstDepth, int workDepth,
                               const runtime::DeviceTraits& device);
 
-/// A key for Filter::prepared that is particular to this thread's device and queue.
+/// A formKey that is particular to this thread's device and queue.
 std::string deviceKey(char form, std::initializer_list<int> parameters);
 
 /// A filter's weights on this thread's device, row by row, in `workDepth`.

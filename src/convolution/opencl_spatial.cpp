@@ -60,13 +60,19 @@ struct RegisterKernel {
                                    .set("DENORMAL_BYTES", tile.denormalBytes))) {
         // Weights near the top of the range of a float make their products with denormals normal.
         const double boost = tile.denormalBytes ? 0x1p126 / filter.roundedGain() : 1;
-        scale = tile.denormalBytes ? 0x1p149 / boost : 1;
-        Mat(filter.weights() * boost).convertTo(weights, job.workDepth);
+        Mat values = Mat(filter.weights() * boost).reshape(1, filter.size().area());
+        values.push_back(tile.denormalBytes ? 0x1p149 / boost : 1);
+        values.convertTo(weights, job.workDepth);
     }
 
     ocl::Kernel kernel;
-    Mat weights;
-    double scale;
+    Mat weights;  ///< The Weights of kernels/convolution/window.cl.
+};
+
+/// The twin of the struct in kernels/convolution/window.cl.
+struct Areas {
+    Layout layout;
+    int left, top, right, bottom, edgeGroupRows, padding = 0;
 };
 
 void launch(const Job<UMat>& job, const RegisterTile& tile, const runtime::DeviceTraits& device) {
@@ -84,21 +90,25 @@ void launch(const Job<UMat>& job, const RegisterTile& tile, const runtime::Devic
         edgeGroupRows + divUp(inner.height, tile.outputs.height * tile.group.height);
 
     const std::string key =
-        deviceKey('r', {image.type(), job.targets.front().dst.depth(), job.workDepth,
-                        device.ptxArch, device.fp64, tile.outputs.width, tile.outputs.height,
-                        tile.group.width, tile.group.height, tile.load, tile.store, skip});
+        formKey('r', {image.type(), job.targets.front().dst.depth(), job.workDepth, device.ptxArch,
+                      device.fp64, tile.outputs.width, tile.outputs.height, tile.group.width,
+                      tile.group.height, tile.load, tile.store, skip});
     for (const Target<UMat>& target : job.targets) {
         const auto prepared = target.filter->prepared(key, [&] {
             return RegisterKernel(job, *target.filter, tile, skip, definesOf(job, device));
         });
         const Mat& weights = prepared->weights;
+        const Areas areas{Layout(job.source, target.dst, kernel),
+                          inner.x,
+                          inner.y,
+                          inner.br().x,
+                          inner.br().y,
+                          int(edgeGroupRows)};
         prepared->kernel.run(
             Grid::ofGroups({across, down}, {size_t(tile.group.width), size_t(tile.group.height)}),
-            reads(image), writes(target.dst), Layout(job.source, target.dst, kernel),
+            reads(image), writes(target.dst), areas,
             WorkScalar::valueArg(weights.data, weights.total() * weights.elemSize()),
-            WorkScalar(prepared->scale, job.workDepth).arg(),
-            WorkScalar(job.delta, job.workDepth).arg(),
-            Vec4i(inner.x, inner.y, inner.br().x, inner.br().y), int(edgeGroupRows));
+            WorkScalar(job.delta, job.workDepth).arg());
     }
 }
 

@@ -29,6 +29,10 @@ Trial anyTrial(cv::RNG& random, int algorithm) {
                 random);
     trial.options.ddepth = depth();
     trial.vary(random);
+    if (random(4) == 0) {
+        trial.kernel = cv::abs(trial.kernel);
+        trial.mask = randomImage(trial.roi.size(), CV_8U, random) > random(255);
+    }
     return trial;
 }
 
@@ -143,7 +147,7 @@ INSTANTIATE_TEST_SUITE_P(, DeviceVariant, testing::ValuesIn(variants),
 /// Trials of one shape, which share their compiled kernels.
 class EachAlgorithm : public testing::TestWithParam<int> {
 protected:
-    Trial makeTrial() { return {{61, 47}, CV_32FC1, {13, 13}, GetParam(), random}; }
+    Trial makeTrial(int type = CV_32FC1) { return {{61, 47}, type, {13, 13}, GetParam(), random}; }
 
     static void expectPasses(const Trial& trial) {
         EXPECT_TRUE(trial.passesOnHost());
@@ -185,20 +189,36 @@ TEST_P(EachAlgorithm, MeetsTheBoundWhenRoundingErrorsLineUp) {
 }
 
 TEST_P(EachAlgorithm, RenormalisesAroundMissingPixels) {
-    Trial trial = makeTrial();
+    Trial trial = makeTrial(CV_32FC2);
+    trial.roi = {1, 2, 59, 44};
     cv::Mat_<double> bell(13, 1);
     for (int i = 0; i < bell.rows; ++i)
         bell(i) = std::exp(-0.4 * (i - 5.5) * (i - 5.5));
     trial.kernel = bell * bell.t();
     trial.options.skipMissing = true;
     // Inside the hole, outputs rest on the kernel's tails alone, and then on nothing.
-    trial.parent({20, 15, 20, 17}) = NAN;
-    trial.parent.at<float>(3, 3) = INFINITY;
+    trial.parent({20, 15, 20, 17}) = cv::Scalar(NAN, 7);
+    trial.parent.at<cv::Vec2f>(3, 3)[1] = INFINITY;
     for (const int border : {cv::BORDER_CONSTANT, cv::BORDER_WRAP}) {
         trial.options.borderType = border;
         expectPasses(trial);
         trial.mask = randomImage(trial.roi.size(), CV_8U, random) > 100;
     }
+}
+
+TEST_P(EachAlgorithm, CompilesNothingForNewWeights) {
+    const auto variantsOfACall = [&] {
+        cvx::ocl::setProfiling(true);
+        EXPECT_TRUE(makeTrial().passesOnDevice());
+        cvx::ocl::setProfiling(false);
+        std::vector<std::string> built;
+        for (const cvx::ocl::KernelTiming& timing : cvx::ocl::takeKernelTimings())
+            built.push_back(timing.name + timing.variant);
+        return built;
+    };
+    const std::vector<std::string> first = variantsOfACall();
+    EXPECT_EQ(first.empty(), !support::hasDevice());
+    EXPECT_EQ(variantsOfACall(), first);
 }
 
 TEST_P(EachAlgorithm, AppliesABank) {
