@@ -30,6 +30,7 @@ def report(label: str, call: Callable[[], object], wait: Callable[[], object]) -
 
 def time_cell(name: str, size: int) -> None:
     dtype, channels = TYPES[name]
+    cupy.random.seed(size)
     image = (255 * cupy.random.random((2160, 3840, channels), "float32")).astype(dtype)
     kernel = cupy.random.random((size, size, 1), "float32")
     kernel /= kernel.sum()

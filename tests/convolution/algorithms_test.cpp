@@ -6,6 +6,7 @@
 
 namespace {
 
+using cvx::CONVOLVE_AUTO;
 using cvx::CONVOLVE_DIRECT;
 using cvx::CONVOLVE_FFT;
 using cvx::CONVOLVE_SEPARABLE;
@@ -15,7 +16,7 @@ using cvx::runtime::TraitsOverride;
 
 Trial anyTrial(cv::RNG& random, int algorithm) {
     const auto depth = [&] {
-        const int drawn = random.uniform(0, CV_64F + 1);
+        const int drawn = random(4) == 0 ? CV_8U : random.uniform(0, CV_64F + 1);
         return algorithm == CONVOLVE_TENSOR && (drawn == CV_32S || drawn == CV_64F) ? CV_32F
                                                                                     : drawn;
     };
@@ -24,7 +25,8 @@ Trial anyTrial(cv::RNG& random, int algorithm) {
         return cv::Size(width, random.uniform(1, random(4) ? most : 4));
     };
     const int srcDepth = depth(), channels = random.uniform(1, 7);
-    const cv::Size image = size(80);
+    cv::Size image = size(80);
+    image.width = int(cv::alignSize(image.width, 1 << random(5)));
     Trial trial(image, CV_MAKETYPE(srcDepth, channels), size(random(4) ? 10 : 40), algorithm,
                 random);
     trial.options.ddepth = depth();
@@ -59,13 +61,6 @@ TEST(HostAlgorithms, JoinTilesAndThreads) {
         }
 }
 
-// Each trial compiles kernels of its own, so this is short; other seeds make a longer search.
-TEST(DeviceAlgorithms, MatchThePlainSumForAnyTypes) {
-    cv::RNG random = seeded();
-    for (int i = 0; i < 5; ++i)
-        EXPECT_TRUE(anyTrial(random, i).passesOnDevice());
-}
-
 enum class Hardware { own, gpu, smallGpu };
 
 /// What one set of compiled kernels serves.
@@ -92,6 +87,15 @@ TraitsOverride pretend(Hardware hardware) {
             traits.ptxArch = 0;
         }
     });
+}
+
+// Each trial compiles kernels of its own, so this is short; other seeds make a longer search.
+TEST(DeviceAlgorithms, MatchThePlainSumForAnyTypes) {
+    const TraitsOverride traits = pretend(Hardware::gpu);
+    cv::RNG random = seeded();
+    for (const int algorithm : {CONVOLVE_AUTO, CONVOLVE_AUTO, CONVOLVE_DIRECT, CONVOLVE_SEPARABLE,
+                                CONVOLVE_TENSOR, CONVOLVE_FFT})
+        EXPECT_TRUE(anyTrial(random, algorithm).passesOnDevice());
 }
 
 class DeviceVariant : public testing::TestWithParam<Variant> {};

@@ -122,6 +122,8 @@ testing::AssertionResult Trial::accepts(cv::InputArray result) const {
     for (const double pixel : cv::Mat_<double>(image.reshape(1)))
         largest = std::max(largest, isOrdinary(pixel) ? std::abs(pixel) : 0);
     const double bound = (depth == CV_64F ? 1e-12 : 5e-6) * cv::norm(weights, cv::NORM_L1);
+    const double deltaRounding =
+        std::abs(options.delta) * (depth == CV_64F ? DBL_EPSILON : FLT_EPSILON);
     const bool skips = options.skipMissing || !mask.empty();
 
     for (int y = 0; y < actual.rows; ++y)
@@ -142,7 +144,7 @@ testing::AssertionResult Trial::accepts(cv::InputArray result) const {
                     });
                 const double exact = double(skips ? sum / present * all : sum) + options.delta;
                 const double stored = workloads::elementAt(actual, x, y, channel);
-                if (workloads::excessError(stored, exact, depth) > bound * scale)
+                if (workloads::excessError(stored, exact, depth) > bound * scale + deltaRounding)
                     return failure(*this) << cv::format("%.17g for %.17g at (%d, %d), channel %d",
                                                         stored, exact, x, y, channel);
             }
