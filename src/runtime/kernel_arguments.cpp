@@ -298,7 +298,7 @@ void BoundArguments::set(const void* value, size_t bytes) {
     ++index_;
 }
 
-void BoundArguments::refuse(const std::string& problem, int code) const {
+void BoundArguments::refuse(const std::string& problem, Error::Code code) const {
     CV_Error(code, format("argument %td is ", argument_ - first_ + 1) + describe(*argument_) +
                        ", but '" + declaration(next()) + "' " + problem + ". The kernel is " +
                        declaration(function_));

@@ -51,7 +51,7 @@ private:
     const Parameter& next() const;
     void require(Parameter::Space space) const;
     void set(const void* value, size_t bytes);
-    [[noreturn]] void refuse(const std::string& problem, int code = Error::StsBadArg) const;
+    [[noreturn]] void refuse(const std::string& problem, Error::Code code = Error::StsBadArg) const;
 
     const Device& device_;
     const Function& function_;

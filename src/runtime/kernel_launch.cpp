@@ -15,7 +15,7 @@ std::string spelled(const Sizes& sizes, int dims) {
     return text;
 }
 
-[[noreturn]] void refuse(const Launch& launch, int code, const std::string& problem) {
+[[noreturn]] void refuse(const Launch& launch, Error::Code code, const std::string& problem) {
     CV_Error(code, "kernel " + launch.function.name + ": " + problem);
 }
 
