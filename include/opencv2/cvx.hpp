@@ -2,6 +2,9 @@
 #define OPENCV_CVX_HPP
 
 /** @defgroup cvx OpenCL device selection, custom kernels, covariance and convolution */
+/** @namespace cv @brief OpenCV's namespace. */
+/** @namespace cv::cvx @brief The operations. This header also names it `cvx`. */
+/** @namespace cv::cvx::ocl @brief Devices and custom kernels. */
 
 #include "opencv2/cvx/accumulator.hpp"
 #include "opencv2/cvx/convolution.hpp"

@@ -17,10 +17,10 @@ Its memory depends only on the number of variables, and any chunking meets the e
 covariance(). The sums stay on the device while chunks are UMats. A call that throws changes
 nothing. One accumulator serves one thread at a time; give each thread its own, and merge them.
 */
-class CV_EXPORTS CovarianceAccumulator {
+class CV_EXPORTS_W CovarianceAccumulator {
 public:
     /** @brief Starts with no samples. The first chunk fixes the number of variables. */
-    CovarianceAccumulator();
+    CV_WRAP CovarianceAccumulator();
     ~CovarianceAccumulator();
     /** @brief Makes an independent copy. */
     CovarianceAccumulator(const CovarianceAccumulator& other);
@@ -31,40 +31,41 @@ public:
     @param samples,mask,weights,layout,reliabilities As for covariance(). The mask may leave
     nothing.
     */
-    void add(InputArray samples, InputArray mask = noArray(), InputArray weights = noArray(),
-             int layout = SAMPLES_IN_ROWS, InputArray reliabilities = noArray());
+    CV_WRAP void add(InputArray samples, InputArray mask = noArray(),
+                     InputArray weights = noArray(), int layout = SAMPLES_IN_ROWS,
+                     InputArray reliabilities = noArray());
 
     /** @brief Adds all the samples that another accumulator has seen.
     @param other An accumulator that is empty or has the same number of variables, on any device.
     */
-    void merge(const CovarianceAccumulator& other);
+    CV_WRAP void merge(const CovarianceAccumulator& other);
 
     /** @brief Gives the statistics so far. More samples can be added afterwards.
     @param covar The d x d covariance matrix.
     @param mean The 1 x d mean.
     @param ddof,depth As for covariance().
     */
-    void result(OutputArray covar, OutputArray mean = noArray(), int ddof = 1,
-                int depth = CV_64F) const;
+    CV_WRAP void result(OutputArray covar, OutputArray mean = noArray(), int ddof = 1,
+                        int depth = CV_64F) const;
 
     /** @brief The number of samples so far, without those of weight 0. */
-    int64 count() const;
+    CV_WRAP int64 count() const;
     /** @brief The number of variables, or 0 while there are no samples. */
-    int variables() const;
+    CV_WRAP int variables() const;
     /** @brief Forgets all samples. */
-    void clear();
+    CV_WRAP void clear();
 
     /** @brief Writes the whole state into the current map of a storage, with a format version.
     @param storage An open storage. `storage << "name" << accumulator` works too.
     */
-    void write(FileStorage& storage) const;
+    CV_WRAP void write(FileStorage& storage) const;
 
     /** @brief Replaces the state with a written one.
     @param node The map that write() filled. `storage["name"] >> accumulator` works too.
     @throws cv::Exception if the data is damaged, is not an accumulator's, comes from a later
     release, or has a number of variables other than that of the samples already here.
     */
-    void read(const FileNode& node);
+    CV_WRAP void read(const FileNode& node);
 
 private:
     struct Impl;

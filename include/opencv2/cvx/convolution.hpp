@@ -62,20 +62,20 @@ Convolver avoids.
 @param delta Added to each result.
 @param borderType Any of cv::BorderTypes but BORDER_TRANSPARENT. The constant is 0.
 */
-CV_EXPORTS void filter2D(InputArray src, OutputArray dst, int ddepth, InputArray kernel,
-                         Point anchor = Point(-1, -1), double delta = 0,
-                         int borderType = BORDER_DEFAULT);
+CV_EXPORTS_W void filter2D(InputArray src, OutputArray dst, int ddepth, InputArray kernel,
+                           Point anchor = Point(-1, -1), double delta = 0,
+                           int borderType = BORDER_DEFAULT);
 
 /** @brief Correlates the rows of an image with `kernelX` and its columns with `kernelY`, as
 `cv::sepFilter2D` does. Each is a row or a column of any length. @see filter2D */
-CV_EXPORTS void sepFilter2D(InputArray src, OutputArray dst, int ddepth, InputArray kernelX,
-                            InputArray kernelY, Point anchor = Point(-1, -1), double delta = 0,
-                            int borderType = BORDER_DEFAULT);
+CV_EXPORTS_W void sepFilter2D(InputArray src, OutputArray dst, int ddepth, InputArray kernelX,
+                              InputArray kernelY, Point anchor = Point(-1, -1), double delta = 0,
+                              int borderType = BORDER_DEFAULT);
 
 /** @brief Convolves an image with a kernel: filter2D() with the kernel flipped, and with the
 outputs of a #ConvolveMode. */
-CV_EXPORTS void convolve(InputArray src, OutputArray dst, int ddepth, InputArray kernel,
-                         int mode = CONVOLVE_SAME, int borderType = BORDER_DEFAULT);
+CV_EXPORTS_W void convolve(InputArray src, OutputArray dst, int ddepth, InputArray kernel,
+                           int mode = CONVOLVE_SAME, int borderType = BORDER_DEFAULT);
 
 /** @overload
 @param src The image.
@@ -84,31 +84,33 @@ CV_EXPORTS void convolve(InputArray src, OutputArray dst, int ddepth, InputArray
 @param options The settings.
 @param mask An optional CV_8UC1 image of the size of `src`, which is zero where pixels are missing.
 */
-CV_EXPORTS void convolve(InputArray src, OutputArray dst, InputArray kernel,
-                         const ConvolveOptions& options, InputArray mask = noArray());
+CV_EXPORTS_W void convolve(InputArray src, OutputArray dst, InputArray kernel,
+                           const ConvolveOptions& options, InputArray mask = noArray());
 
 /** @brief Convolves many images with one kernel, or with a bank of kernels.
 
 It checks and copies the kernels once, and keeps what each device needs of them, such as their
 spectra. Images may differ in size, type and device, and any number of threads may use it at once.
 */
-class CV_EXPORTS Convolver {
+class CV_EXPORTS_W Convolver {
 public:
     /** @brief Prepares the kernels.
     @param kernels One kernel, or a vector of them. Their sizes may differ.
     @param options The settings for all of them.
     */
-    explicit Convolver(InputArray kernels, const ConvolveOptions& options = ConvolveOptions());
+    CV_WRAP explicit Convolver(InputArray kernels,
+                               const ConvolveOptions& options = ConvolveOptions());
 
     /** @brief Convolves `src` with the only kernel. @see convolve */
-    void apply(InputArray src, OutputArray dst, InputArray mask = noArray()) const;
+    CV_WRAP void apply(InputArray src, OutputArray dst, InputArray mask = noArray()) const;
 
     /** @brief Convolves `src` with each kernel. Kernels of one size share the work on the image.
     @param src The image.
     @param dst A vector of Mat or UMat, which gets one result for each kernel.
     @param mask As in convolve().
     */
-    void applyBank(InputArray src, OutputArrayOfArrays dst, InputArray mask = noArray()) const;
+    CV_WRAP void applyBank(InputArray src, OutputArrayOfArrays dst,
+                           InputArray mask = noArray()) const;
 
 private:
     struct Impl;

@@ -39,10 +39,10 @@ population's.
 @param reliabilities How far each sample is trusted (numpy's `aweights`), shaped like the mask.
 Their scale does not matter.
 */
-CV_EXPORTS void covariance(InputArray samples, OutputArray covar, OutputArray mean = noArray(),
-                           InputArray mask = noArray(), InputArray weights = noArray(),
-                           int ddof = 1, int depth = CV_64F, int layout = SAMPLES_IN_ROWS,
-                           InputArray reliabilities = noArray());
+CV_EXPORTS_W void covariance(InputArray samples, OutputArray covar, OutputArray mean = noArray(),
+                             InputArray mask = noArray(), InputArray weights = noArray(),
+                             int ddof = 1, int depth = CV_64F, int layout = SAMPLES_IN_ROWS,
+                             InputArray reliabilities = noArray());
 
 /** @brief Computes the covariance of each variable of `x` with each variable of `y`.
 
@@ -53,11 +53,11 @@ one size.
 @param meanX,meanY The means.
 @param mask,weights,ddof,depth,layout,reliabilities As for covariance().
 */
-CV_EXPORTS void crossCovariance(InputArray x, InputArray y, OutputArray covar,
-                                OutputArray meanX = noArray(), OutputArray meanY = noArray(),
-                                InputArray mask = noArray(), InputArray weights = noArray(),
-                                int ddof = 1, int depth = CV_64F, int layout = SAMPLES_IN_ROWS,
-                                InputArray reliabilities = noArray());
+CV_EXPORTS_W void crossCovariance(InputArray x, InputArray y, OutputArray covar,
+                                  OutputArray meanX = noArray(), OutputArray meanY = noArray(),
+                                  InputArray mask = noArray(), InputArray weights = noArray(),
+                                  int ddof = 1, int depth = CV_64F, int layout = SAMPLES_IN_ROWS,
+                                  InputArray reliabilities = noArray());
 
 /** @brief Computes Pearson's correlation coefficients, as numpy.corrcoef does.
 
@@ -66,9 +66,9 @@ CV_EXPORTS void crossCovariance(InputArray x, InputArray y, OutputArray covar,
 @param mask,weights,depth,layout As for covariance(). Both kinds of weight give the same result
 here.
 */
-CV_EXPORTS void correlation(InputArray samples, OutputArray coefficients,
-                            InputArray mask = noArray(), InputArray weights = noArray(),
-                            int depth = CV_64F, int layout = SAMPLES_IN_ROWS);
+CV_EXPORTS_W void correlation(InputArray samples, OutputArray coefficients,
+                              InputArray mask = noArray(), InputArray weights = noArray(),
+                              int depth = CV_64F, int layout = SAMPLES_IN_ROWS);
 
 /** @brief Computes the covariance of each of many equally large sets of samples, in one call.
 
@@ -79,9 +79,9 @@ SAMPLES_IN_COLS.
 @param means A row for each set, or a column with SAMPLES_IN_COLS.
 @param ddof,depth,layout As for covariance().
 */
-CV_EXPORTS void covarianceOfSets(InputArray samples, int sets, OutputArray covars,
-                                 OutputArray means = noArray(), int ddof = 1, int depth = CV_64F,
-                                 int layout = SAMPLES_IN_ROWS);
+CV_EXPORTS_W void covarianceOfSets(InputArray samples, int sets, OutputArray covars,
+                                   OutputArray means = noArray(), int ddof = 1, int depth = CV_64F,
+                                   int layout = SAMPLES_IN_ROWS);
 
 /** @brief Computes the covariance of the channels within each of many rectangles of an image.
 
@@ -89,9 +89,9 @@ CV_EXPORTS void covarianceOfSets(InputArray samples, int sets, OutputArray covar
 @param rects Rectangles inside the image, of any sizes. They may overlap.
 @param covars,means,ddof,depth As for covarianceOfSets().
 */
-CV_EXPORTS void covarianceOfRects(InputArray image, const std::vector<Rect>& rects,
-                                  OutputArray covars, OutputArray means = noArray(), int ddof = 1,
-                                  int depth = CV_64F);
+CV_EXPORTS_W void covarianceOfRects(InputArray image, const std::vector<Rect>& rects,
+                                    OutputArray covars, OutputArray means = noArray(), int ddof = 1,
+                                    int depth = CV_64F);
 
 /** @brief A drop-in for cv::calcCovarMatrix, with the accuracy and speed of covariance().
 
@@ -104,8 +104,8 @@ divides by n.
 @param ctype The result's depth is the largest of this (the samples' if negative), a given mean's
 and CV_32F.
 */
-CV_EXPORTS void calcCovarMatrix(InputArray samples, OutputArray covar, InputOutputArray mean,
-                                int flags, int ctype = CV_64F);
+CV_EXPORTS_W void calcCovarMatrix(InputArray samples, OutputArray covar, InputOutputArray mean,
+                                  int flags, int ctype = CV_64F);
 
 //! @}
 

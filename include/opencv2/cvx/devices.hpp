@@ -31,7 +31,7 @@ struct CV_EXPORTS DeviceInfo {
 };
 
 /** @brief Lists the devices of every type on every platform. Empty when OpenCL is absent or off. */
-CV_EXPORTS std::vector<DeviceInfo> listDevices();
+CV_EXPORTS_W std::vector<DeviceInfo> listDevices();
 
 /** @brief Makes a device the one that this thread's cvx and stock OpenCV calls run on.
 
@@ -42,14 +42,14 @@ counts the devices that match platform and types. Letter case and spaces around 
 @return The selected device.
 @throws cv::Exception if nothing matches. The message lists the devices; the selection is unchanged.
 */
-CV_EXPORTS DeviceInfo selectDevice(const std::string& selector);
+CV_EXPORTS_W DeviceInfo selectDevice(const std::string& selector);
 
 /** @brief This thread's device. Its selector is "disabled" when OpenCL is off.
 
 A thread that never selected starts on the device named by `OPENCV_OPENCL_DEVICE`, else on the first
 device that the process used, else on OpenCV's default, which is the first GPU.
 */
-CV_EXPORTS DeviceInfo currentDevice();
+CV_EXPORTS_W DeviceInfo currentDevice();
 
 /** @brief Selects a device for this thread until the end of a scope. Scopes nest. */
 class CV_EXPORTS DeviceScope {
@@ -70,7 +70,7 @@ private:
 /** @brief The device that holds a UMat. Its selector is "disabled" if the UMat is on the host.
 @param array Any UMat.
 */
-CV_EXPORTS DeviceInfo deviceOf(const UMat& array);
+CV_EXPORTS_W DeviceInfo deviceOf(const UMat& array);
 
 /** @brief Returns a UMat that is on this thread's device, or on the host if OpenCL is off.
 
@@ -81,7 +81,7 @@ Every UMat works on every device, but one that lives elsewhere is copied for eac
 pixels filters read at its borders.
 @throws cv::Exception if the device has no room.
 */
-[[nodiscard]] CV_EXPORTS UMat toCurrentDevice(const UMat& array);
+CV_NODISCARD_STD CV_EXPORTS_W UMat toCurrentDevice(const UMat& array);
 
 /** @brief A total of copies between devices. */
 struct TransferCount {
@@ -93,7 +93,7 @@ struct TransferCount {
 
 toCurrentDevice() is not counted. `OPENCV_LOG_LEVEL=INFO` logs each copy.
 */
-CV_EXPORTS TransferCount hiddenTransfers();
+CV_EXPORTS_W TransferCount hiddenTransfers();
 
 /** @brief The OpenCL objects behind a selection. They are borrowed: retain what you keep. */
 struct NativeHandles {

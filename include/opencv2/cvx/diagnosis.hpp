@@ -52,7 +52,7 @@ process's selection is changed.
 @param timeoutSeconds How long a driver may take to answer before it counts as hung.
 @throws cv::Exception if `timeoutSeconds` is not above 0 and at most 3600.
 */
-CV_EXPORTS Diagnosis diagnose(double timeoutSeconds = 30);
+CV_EXPORTS_W Diagnosis diagnose(double timeoutSeconds = 30);
 
 //! @}
 

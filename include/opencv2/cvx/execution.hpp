@@ -20,7 +20,7 @@ struct CV_EXPORTS Execution {
 };
 
 /** @brief Describes the last cvx operation that this thread completed. */
-CV_EXPORTS Execution lastExecution();
+CV_EXPORTS_W Execution lastExecution();
 
 /** @brief Makes it an error, on every thread, when the selected device cannot serve a UMat.
 
@@ -28,10 +28,10 @@ By default such a call runs the CPU path and says why in lastExecution(). A Mat,
 no device is selected, runs the CPU path in either mode.
 @param strict Whether to throw instead of falling back.
 */
-CV_EXPORTS void setStrictMode(bool strict);
+CV_EXPORTS_W void setStrictMode(bool strict);
 
 /** @brief Whether strict mode is on. @see setStrictMode */
-CV_EXPORTS bool strictMode();
+CV_EXPORTS_W bool strictMode();
 
 /** @brief Keeps built-in operations, on every thread, to kernels in plain OpenCL C.
 
@@ -39,10 +39,10 @@ This switches off tensor cores and other vendor instructions, to measure or test
 the code that all other devices run. Accuracy is the same either way.
 @param portable Whether to leave vendor instructions out.
 */
-CV_EXPORTS void setPortableMode(bool portable);
+CV_EXPORTS_W void setPortableMode(bool portable);
 
 /** @brief Whether portable mode is on. @see setPortableMode */
-CV_EXPORTS bool portableMode();
+CV_EXPORTS_W bool portableMode();
 
 //! @}
 

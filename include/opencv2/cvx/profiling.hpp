@@ -31,14 +31,14 @@ While this is on, each launch waits for its kernel, so wall-clock times grow. Th
 variable `CVX_PROFILE=1` switches it on from the start, and prints the timings at exit.
 @param on Whether to time kernels.
 */
-CV_EXPORTS void setProfiling(bool on);
+CV_EXPORTS_W void setProfiling(bool on);
 
 /** @brief Whether kernels are being timed. @see setProfiling */
-CV_EXPORTS bool profiling();
+CV_EXPORTS_W bool profiling();
 
 /** @brief The timings since the last call, in order of first launch. Beyond 1024 different kernels,
 the rest are summed under the name "(others)". */
-CV_EXPORTS std::vector<KernelTiming> takeKernelTimings();
+CV_EXPORTS_W std::vector<KernelTiming> takeKernelTimings();
 
 /** @brief Prints a timing as one line, without a line end. */
 CV_EXPORTS std::ostream& operator<<(std::ostream& stream, const KernelTiming& timing);

@@ -21,12 +21,12 @@ struct CV_EXPORTS ProgramCache {
 };
 
 /** @brief The disk cache of this process. */
-CV_EXPORTS ProgramCache programCache();
+CV_EXPORTS_W ProgramCache programCache();
 
 /** @brief Moves, resizes or switches off the disk cache, on every thread.
 @param cache The new settings. A folder that cannot be used only costs time.
 */
-CV_EXPORTS void setProgramCache(const ProgramCache& cache);
+CV_EXPORTS_W void setProgramCache(const ProgramCache& cache);
 
 /** @brief How this process got its programs so far, built-in and custom. */
 struct CV_EXPORTS BuildCounts {
@@ -35,7 +35,7 @@ struct CV_EXPORTS BuildCounts {
 };
 
 /** @brief Counts builds, to show that a loop compiles nothing. */
-CV_EXPORTS BuildCounts buildCounts();
+CV_EXPORTS_W BuildCounts buildCounts();
 
 //! @}
 

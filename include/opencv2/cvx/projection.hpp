@@ -71,7 +71,7 @@ public:
 
 Copies share their data, and any number of threads may use one at once.
 */
-class CV_EXPORTS MahalanobisMetric {
+class CV_EXPORTS_W MahalanobisMetric {
 public:
     /** @brief Factorises a covariance matrix.
     @param mean A vector of d values.
@@ -79,7 +79,7 @@ public:
     @param regularisation Added to the diagonal of `covar`.
     @throws cv::Exception if the matrix is singular to within its precision.
     */
-    MahalanobisMetric(InputArray mean, InputArray covar, double regularisation = 0);
+    CV_WRAP MahalanobisMetric(InputArray mean, InputArray covar, double regularisation = 0);
 
     /** @brief Computes the distance of every sample from the mean.
     @param samples As for covariance().
@@ -88,8 +88,8 @@ public:
     @param depth CV_64F or CV_32F: the precision of the arithmetic and of the result.
     @param layout A #SampleLayout.
     */
-    void distances(InputArray samples, OutputArray distances, int depth = CV_64F,
-                   int layout = SAMPLES_IN_ROWS) const;
+    CV_WRAP void distances(InputArray samples, OutputArray distances, int depth = CV_64F,
+                           int layout = SAMPLES_IN_ROWS) const;
 
 private:
     std::shared_ptr<const detail::AffineMap> whitening_;
@@ -99,9 +99,9 @@ private:
 @param samples,distances,depth,layout As for MahalanobisMetric::distances().
 @param mean,covar,regularisation As for MahalanobisMetric::MahalanobisMetric().
 */
-CV_EXPORTS void mahalanobis(InputArray samples, InputArray mean, InputArray covar,
-                            OutputArray distances, double regularisation = 0, int depth = CV_64F,
-                            int layout = SAMPLES_IN_ROWS);
+CV_EXPORTS_W void mahalanobis(InputArray samples, InputArray mean, InputArray covar,
+                              OutputArray distances, double regularisation = 0, int depth = CV_64F,
+                              int layout = SAMPLES_IN_ROWS);
 
 //! @}
 

@@ -1,0 +1,280 @@
+// Converters for the generated bindings, and the definitions of python_cvx.hpp. The generated code
+// calls those without the interpreter's lock, so they take it wherever they touch an Object.
+#ifdef HAVE_OPENCV_CVX
+
+#include "python_cvx.hpp"
+
+#include <cstring>
+#include <deque>
+#include <list>
+
+// The generated code names these types without their namespaces.
+using cvx::Object;
+using vector_DeviceInfo = std::vector<cvx::ocl::DeviceInfo>;
+using vector_DeviceReport = std::vector<cvx::ocl::DeviceReport>;
+using vector_DriverReport = std::vector<cvx::ocl::DriverReport>;
+using vector_Finding = std::vector<cvx::ocl::Finding>;
+using vector_KernelTiming = std::vector<cvx::ocl::KernelTiming>;
+
+CV_PY_TO_CLASS(cvx::CovarianceAccumulator)
+CV_PY_TO_CLASS(FileStorage)
+
+template <>
+bool pyopencv_to(PyObject* source, cvx::Object& object, const ArgInfo&) {
+    object.pointer = source == Py_None ? nullptr : source;
+    return true;
+}
+
+template <>
+PyObject* pyopencv_from(const cvx::Object& object) {
+    return object.pointer;
+}
+
+namespace cv::cvx {
+
+Ptr<Convolver> createConvolverBank(InputArrayOfArrays kernels, const ConvolveOptions& options) {
+    return makePtr<Convolver>(kernels, options);
+}
+
+Object deconvolveWithCallable(InputArray src, OutputArray dst, int ddepth, InputArray psf,
+                              int iterations, int borderType, Object progress) {
+    IterationCallback callback;
+    if (progress.pointer)
+        callback = [&](int iteration) {
+            const PyEnsureGIL lock;
+            PySafeObject answer(PyObject_CallFunction(progress.pointer, "i", iteration));
+            return answer && (answer == Py_None || PyObject_IsTrue(answer) == 1);
+        };
+    const int done =
+        deconvolveRichardsonLucy(src, dst, ddepth, psf, iterations, borderType, callback);
+    const PyEnsureGIL lock;
+    return {PyErr_Occurred() ? nullptr : pyopencv_from(done)};
+}
+
+namespace ocl {
+namespace {
+
+/// The `with` blocks that this thread is in. One DeviceScope object can thus serve many threads.
+thread_local std::deque<DeviceScope> openScopes;
+
+template <typename T>
+T converted(PyObject* object, const std::string& name, const char* expected) {
+    T value{};
+    if (!pyopencv_to_safe(object, value, ArgInfo(name.c_str(), false))) {
+        PyErr_Clear();
+        CV_Error(Error::StsBadArg, name + " must be " + expected);
+    }
+    return value;
+}
+
+bool isUMat(PyObject* object) {
+    Ptr<UMat>* array = nullptr;
+    return pyopencv_UMat_getp(object, array);
+}
+
+/// The C++ values of a launch's Python arguments. NumPy arrays are copied to the device.
+class Arguments {
+public:
+    explicit Arguments(Object args) {
+        const PyEnsureGIL lock;
+        if (!args.pointer || !isList(args.pointer))
+            CV_Error(Error::StsBadArg, "args must be a list with an entry for each parameter");
+        for (Py_ssize_t i = 0; i < PySequence_Size(args.pointer); ++i)
+            list_.push_back(argumentOf(PySafeObject(PySequence_GetItem(args.pointer, i)),
+                                       "argument " + std::to_string(i + 1)));
+    }
+
+    const Argument* data() const { return list_.data(); }
+    size_t size() const { return list_.size(); }
+    bool hasUMat() const { return arrays_.size() > uploads_.size(); }
+
+    /// Only what a kernel changed is written, since an input may overlap an output.
+    void copyBack() const {
+        std::vector<std::pair<const Upload*, Mat>> changes;
+        for (const Upload& upload : uploads_)
+            if (Mat result; upload.device.copyTo(result), differ(upload.host, result)) {
+                if (!upload.isWritable)
+                    CV_Error(Error::StsBadArg,
+                             "the kernel wrote to " + upload.name +
+                                 ", which is read-only, or which OpenCV had to copy because of its "
+                                 "strides or type. Pass a writable array in C order");
+                changes.emplace_back(&upload, result);
+            }
+        for (const auto& [upload, result] : changes)
+            result.copyTo(upload->host);
+    }
+
+private:
+    struct Upload {
+        std::string name;
+        Mat host;
+        UMat device;
+        bool isWritable;
+    };
+
+    static bool isList(PyObject* object) { return PyList_Check(object) || PyTuple_Check(object); }
+
+    static bool differ(const Mat& host, const Mat& result) {
+        const Mat original = host.isContinuous() ? host : host.clone();
+        return !host.empty() &&
+               std::memcmp(original.data, result.data, host.total() * host.elemSize()) != 0;
+    }
+
+    Argument argumentOf(PyObject* object, const std::string& name) {
+        if (isUMat(object))
+            return arrays_.emplace_back(converted<UMat>(object, name, "a UMat"));
+        if (PyArray_Check(object))
+            return upload(object, name);
+        if (LocalMemory* local = nullptr; pyopencv_cvx_ocl_LocalMemory_getp(object, local))
+            return locals_.emplace_back(cv::ocl::KernelArg::Local(local->size));
+        if (PyBytes_Check(object)) {
+            const char* bytes = PyBytes_AsString(object);
+            return listed(Argument::BYTES, structs_.emplace_back(bytes, PyBytes_Size(object)), 1);
+        }
+        return numbers(object, name);
+    }
+
+    Argument upload(PyObject* object, const std::string& name) {
+        auto* array = reinterpret_cast<PyArrayObject*>(object);
+        const Mat host = converted<Mat>(object, name, "an array of a type that OpenCV has");
+        host.copyTo(arrays_.emplace_back());
+        uploads_.push_back({name, host, arrays_.back(),
+                            PyArray_ISWRITEABLE(array) && host.data == PyArray_DATA(array)});
+        return arrays_.back();
+    }
+
+    /// One number, or the components of a vector. They are whole only if all are.
+    Argument numbers(PyObject* object, const std::string& name) {
+        const Py_ssize_t count = isList(object) ? PySequence_Size(object) : 1;
+        std::vector<double>& reals = reals_.emplace_back();
+        std::vector<int64>& integers = integers_.emplace_back();
+        for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); ++i) {
+            PySafeObject item(isList(object) ? PySequence_GetItem(object, i) : nullptr);
+            PyObject* number = item ? item : object;
+            reals.push_back(PyFloat_AsDouble(number));
+            if (!PyErr_Occurred() && PyIndex_Check(number))
+                integers.push_back(PyLong_AsLongLong(number));
+        }
+        if (count == 0 || PyErr_Occurred()) {
+            PyErr_Clear();
+            CV_Error(Error::StsBadArg,
+                     name + " must be a UMat, a NumPy array, a number of at most 64 bits with its "
+                            "sign, a tuple of numbers, bytes or LocalMemory");
+        }
+        return integers.size() == reals.size() ? listed(Argument::SIGNED, integers, count)
+                                               : listed(Argument::FLOATING, reals, count);
+    }
+
+    template <typename Values>
+    static Argument listed(Argument::Kind kind, const Values& values, Py_ssize_t count) {
+        Argument argument(*values.data());
+        argument.kind = kind;
+        argument.bytes = values.size() * sizeof(*values.data());
+        argument.count = int(count);
+        return argument;
+    }
+
+    std::vector<Argument> list_;
+    std::vector<Upload> uploads_;
+    // An Argument points to its value, and a list's elements stay where they are.
+    std::list<UMat> arrays_;
+    std::list<cv::ocl::KernelArg> locals_;
+    std::list<std::string> structs_;
+    std::list<std::vector<double>> reals_;
+    std::list<std::vector<int64>> integers_;
+};
+
+template <typename Use>
+Grid withSizes(const std::vector<size_t>& sizes, const Use& use) {
+    switch (sizes.size()) {
+    case 0:
+        return use({});
+    case 1:
+        return use({sizes[0]});
+    case 2:
+        return use({sizes[0], sizes[1]});
+    case 3:
+        return use({sizes[0], sizes[1], sizes[2]});
+    default:
+        CV_Error(Error::StsBadArg, "items and groupSize have at most three dimensions");
+    }
+}
+
+/// Runs an Elementwise or a Reduction.
+template <typename Operation>
+Object evaluate(const Operation& operation, Object args, Object dst, int ddepth, Object mask) {
+    const Arguments arguments(args);
+    Ptr<UMat> result = makePtr<UMat>();
+    UMat where;
+    if (dst.pointer || mask.pointer) {
+        const PyEnsureGIL lock;
+        if (dst.pointer && !isUMat(dst.pointer))
+            CV_Error(Error::StsBadArg, "dst must be a UMat. Leave it out to get a NumPy array");
+        if (dst.pointer)
+            result = converted<Ptr<UMat>>(dst.pointer, "dst", "a UMat");
+        where = converted<UMat>(mask.pointer, "mask", "a UMat or a NumPy array");
+    }
+    operation.launch({*result, ddepth, where}, arguments.data(), arguments.size());
+
+    if (dst.pointer || arguments.hasUMat()) {
+        const PyEnsureGIL lock;
+        return {pyopencv_from(result)};
+    }
+    const Mat host = cv_UMat_get(result.get());
+    const PyEnsureGIL lock;
+    return {pyopencv_from(host)};
+}
+
+}  // namespace
+
+PythonDeviceScope::PythonDeviceScope(const std::string& selector) : selector_(selector) {}
+
+DeviceInfo PythonDeviceScope::enter() const {
+    openScopes.emplace_back(selector_);
+    return currentDevice();
+}
+
+void PythonDeviceScope::leave(Object, Object, Object) const {
+    if (openScopes.empty())
+        CV_Error(Error::StsError, "this thread is in no DeviceScope. Use it in a `with` statement");
+    openScopes.pop_back();
+}
+
+LocalMemory::LocalMemory(size_t bytes) : size(bytes) {}
+
+PythonKernel::PythonKernel(const std::string& source, const std::string& name,
+                           const std::string& options)
+    : kernel_(source, name, options) {}
+
+void PythonKernel::run(const std::vector<size_t>& items, Object args,
+                       const std::vector<size_t>& groupSize) const {
+    using Sizes = std::initializer_list<size_t>;
+    const Grid grid = withSizes(items, [&](Sizes all) {
+        return withSizes(groupSize, [&](Sizes group) { return Grid::ofItems(all, group); });
+    });
+    const Arguments arguments(args);
+    kernel_.launch(grid, arguments.data(), arguments.size());
+    arguments.copyBack();
+}
+
+PythonElementwise::PythonElementwise(const std::string& parameters, const std::string& expression,
+                                     const std::string& helpers)
+    : elementwise_(parameters, expression, helpers) {}
+
+Object PythonElementwise::run(Object args, Object dst, int ddepth, Object mask) const {
+    return evaluate(elementwise_, args, dst, ddepth, mask);
+}
+
+PythonReduction::PythonReduction(const std::string& parameters, const std::string& map,
+                                 const std::string& reduce, const std::string& identity,
+                                 const std::string& helpers)
+    : reduction_(parameters, map, reduce, identity, helpers) {}
+
+Object PythonReduction::run(Object args, Object dst, int ddepth, Object mask) const {
+    return evaluate(reduction_, args, dst, ddepth, mask);
+}
+
+}  // namespace ocl
+}  // namespace cv::cvx
+
+#endif

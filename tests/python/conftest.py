@@ -1,0 +1,49 @@
+"""These tests need a cv2 with cvx in it. The routes `wheel` and `contrib` run them."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pytest
+
+os.environ["POCL_DEVICES"] = "pthread basic"
+os.environ["CVX_CACHE_DIR"] = "disabled"
+
+import cv2  # noqa: E402
+
+
+@dataclass
+class Arrays:
+    """One of the two kinds of array that every function takes."""
+
+    kind: type
+    wrap: Callable[[np.ndarray], Any]
+
+    def unwrap(self, result: Any) -> np.ndarray:
+        assert isinstance(result, self.kind)
+        return result.get() if self.kind is cv2.UMat else result
+
+    def result(self, result: Any) -> np.ndarray:
+        """The result of a built-in operation, which must have run where its input was."""
+        assert cv2.cvx.lastExecution().openCL == (self.kind is cv2.UMat)
+        return self.unwrap(result)
+
+
+@pytest.fixture(autouse=True)
+def device() -> Iterator[Any]:
+    with cv2.cvx.ocl.DeviceScope("portable:CPU:0") as selected:
+        yield selected
+
+
+@pytest.fixture(
+    params=[Arrays(np.ndarray, np.asarray), Arrays(cv2.UMat, cv2.UMat)], ids=["np", "umat"]
+)
+def arrays(request: pytest.FixtureRequest) -> Arrays:
+    return request.param
+
+
+@pytest.fixture
+def rng() -> np.random.Generator:
+    return np.random.default_rng(1)

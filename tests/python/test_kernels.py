@@ -1,0 +1,107 @@
+import struct
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+ocl = cv2.cvx.ocl
+
+MIRROR = ocl.Kernel(
+    """kernel void mirror(CVX_IN(src), CVX_OUT(dst), float gain) {
+        const int x = get_global_id(0), y = get_global_id(1);
+        cvx_store(dst, x, y, gain * cvx_load(src, src.cols - 1 - x, y));
+    }""",
+    "mirror",
+)
+BLEND = ocl.Elementwise("a, x, y", "a * x + y")
+
+
+@pytest.fixture
+def image(rng) -> np.ndarray:
+    return rng.integers(0, 100, (6, 8, 3), np.uint8)
+
+
+def test_kernel(arrays, image) -> None:
+    dst = arrays.wrap(np.zeros_like(image))
+    MIRROR.run((8, 6), [arrays.wrap(image), dst, 2])
+    assert_array_equal(arrays.unwrap(dst), 2 * image[:, ::-1])
+
+
+def test_kernel_writes_through_a_view_of_its_input(image) -> None:
+    expected = image.copy()
+    expected[:, :4] = image[:, :3:-1]
+    MIRROR.run((4, 6), [image, image[:, :4], 1])
+    assert_array_equal(image, expected)
+
+
+def test_kernel_refuses_to_lose_a_result(image) -> None:
+    frozen = np.zeros_like(image)
+    frozen.flags.writeable = False
+    for dst in frozen, np.zeros_like(image)[:, ::-1]:
+        with pytest.raises(cv2.error, match="wrote to argument 2"):
+            MIRROR.run((8, 6), [image, dst, 1])
+        assert not dst.any()
+
+
+def test_every_kind_of_value() -> None:
+    kernel = ocl.Kernel(
+        """typedef struct { int a; float b; } Pair;
+        kernel void all(global float* out, local float* shared, long big, int2 point, float2 reals,
+                        Pair pair) {
+            const float values[] = {big & 7, point.y, reals.y, pair.a + pair.b};
+            const int i = get_local_id(0);
+            shared[i] = values[i];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[i] = shared[3 - i];
+        }""",
+        "all",
+    )
+    out = np.zeros((1, 4), np.float32)
+    values = [2**60 + 1, (0, np.int16(-2)), (1, np.float32(0.1)), struct.pack("if", 4, 0.5)]
+    kernel.run([4], [out, ocl.LocalMemory(16), *values], groupSize=[4])
+    assert_array_equal(out[0], np.float32([4.5, 0.1, -2, 1]))
+
+
+@pytest.mark.parametrize("gain", [0.1, "2", None, (), 2**70, 1j])
+def test_a_bad_value_is_named(image, gain) -> None:
+    with pytest.raises(cv2.error, match="argument 3"):
+        MIRROR.run((8, 6), [image, image, gain])
+
+
+def test_a_bad_call_is_explained(image) -> None:
+    with pytest.raises(cv2.error, match="args must be a list"):
+        MIRROR.run((8, 6), image)
+    with pytest.raises(cv2.error, match="three dimensions"):
+        MIRROR.run((1, 1, 1, 1), [image, image, 1])
+    with pytest.raises(cv2.error, match="dst must be a UMat"):
+        BLEND.run([1, image, image], image)
+
+
+def test_elementwise(arrays, image) -> None:
+    data = arrays.wrap(image)
+    result = arrays.unwrap(BLEND.run([(1, 2, 0.1), data, data], ddepth=cv2.CV_32F))
+    assert_allclose(result, image * [2, 3, 1.1], rtol=1e-6)
+
+
+def test_elementwise_fills_dst_inside_a_mask(image) -> None:
+    dst, mask = cv2.UMat(image), np.eye(6, 8, dtype=np.uint8)
+    BLEND.run([1, image, image], dst, mask=mask)
+    assert_array_equal(dst.get(), image * (1 + mask[..., None]))
+
+
+def test_reduction(arrays, rng) -> None:
+    x, y = rng.random((2, 30, 40))
+    total = ocl.Reduction("x, y", "x * y").run([arrays.wrap(x), arrays.wrap(y)])
+    assert_allclose(arrays.unwrap(total).item(), np.vdot(x, y), rtol=1e-13)
+
+
+def test_no_reference_leaks(arrays, image) -> None:
+    data = arrays.wrap(image)
+    before = sys.getrefcount(data)
+    result = BLEND.run([1, data, data])
+    MIRROR.run((8, 6), [data, result, 1])
+    fresh = object()
+    assert sys.getrefcount(data) == before
+    assert sys.getrefcount(result) == sys.getrefcount(fresh)
