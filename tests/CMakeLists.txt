@@ -1,3 +1,5 @@
+option(CVX_TEST_OPENCL "Test on OpenCL devices too; needs PoCL and Oclgrind" ON)
+
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(OpenCV REQUIRED COMPONENTS core imgproc)
@@ -26,6 +28,9 @@ endfunction()
 
 # cvx_test_on(<name> <selector>...) runs that program once for each selector, with PoCL's two devices.
 function(cvx_test_on name)
+  if(NOT CVX_TEST_OPENCL)
+    set(ARGN disabled)
+  endif()
   foreach(selector IN LISTS ARGN)
     add_test(NAME ${name}@${selector} COMMAND test_${name} --device=${selector})
     set_tests_properties(${name}@${selector} PROPERTIES ENVIRONMENT "POCL_DEVICES=pthread basic")
@@ -34,6 +39,9 @@ endfunction()
 set(pocl_devices portable:CPU:0 portable:CPU:1)
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+if(NOT CVX_TEST_OPENCL)
+  list(FILTER folders INCLUDE REGEX "/(convolution|covariance|projection)/CMakeLists.txt$")
+endif()
 foreach(folder IN LISTS folders)
   cmake_path(GET folder PARENT_PATH folder)
   add_subdirectory(${folder})

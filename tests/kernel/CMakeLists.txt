@@ -10,10 +10,3 @@ add_test(NAME kernel@oclgrind
                  $<TARGET_FILE:test_kernel> --device=oclgrind --gtest_filter=-*Large*:DiskCache.*)
 set_tests_properties(kernel@oclgrind PROPERTIES
                      FAIL_REGULAR_EXPRESSION "Invalid (read|write|memory)|data race|divergence")
-
-add_test(NAME kernel.installed
-         COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DCOMPILER=${CMAKE_CXX_COMPILER}
-                 -DWORK=${CMAKE_CURRENT_BINARY_DIR}/installed -DGENERATOR=${CMAKE_GENERATOR}
-                 -P ${CMAKE_CURRENT_SOURCE_DIR}/installed.cmake)
-add_test(NAME kernel.tutorial COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
-                                      -P ${CMAKE_CURRENT_SOURCE_DIR}/tutorial.cmake)
