@@ -72,7 +72,8 @@ finish(KERNEL_JOB_PARAMETERS, RESULT_PARAMETERS, global const Centre* centres,
     local RESULT results[PATCH][PATCH + 1];
     const uint item = get_local_id(0);
     uint set = (uint)get_group_id(0) / patches;
-    const uint patch = (uint)get_group_id(0) % patches,
+    // The last tiles have the most slots to sum, so they start first.
+    const uint patch = patches - 1 - (uint)get_group_id(0) % patches,
                patchRows = (job.variablesX + PATCH - 1) / PATCH;
     const uint2 corner =
         PATCH * (CROSS ? (uint2)(patch % patchRows, patch / patchRows) : trianglePosition(patch));

@@ -247,14 +247,14 @@ void planFinish(Plan& plan, const Shape& shape, const Partials& found, const Dev
                           patchesOf(patch) * shape.sets < 2 * traits.computeUnits)))
         patch /= 2;
     // Where entries are many, larger patches share the work on each column.
-    if (patch == 16 && tileVariables % 32 == 0 &&
+    if (patch == 16 && partials <= 2 && tileVariables % 32 == 0 &&
         patchesOf(32) * shape.sets >= 2 * traits.computeUnits)
         patch = 32;
     plan.patches = patchesOf(patch);
+    const int mostPartials = std::max(partials, plan.schedule.tailSplits);
     plan.defines.set("PATCH", patch)
-        .set("BATCH", patch == 32                            ? (partials > 2 ? 4 : 1)
-                      : partials * patch * patch > 2 * group ? 8
-                                                             : 2);
+        .set("BATCH",
+             std::min(patch == 32 ? 4 : 8, mostPartials * patch * patch > 2 * group ? 8 : 2));
 }
 
 void addNumberDefines(Defines& defines, const Shape& shape, Centring centring, bool doubleLanes,

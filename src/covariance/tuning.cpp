@@ -25,7 +25,7 @@ const Tuning& tuning() {
             {F::Tensor, S::Halves, 1,  32, 32, 32, 4,  4,  1,  3, 0, 1},
             {F::Tensor, S::Halves, 1,  64, 32, 32, 1,  4,  2,  4, 0, 3},
             {F::Tensor, S::Halves, 1, 128, 64, 32, 1,  4,  4,  1, 2, 2},
-            {F::Tensor, S::Halves, 1, 128, 32, 32, 1,  2,  4,  2, 0, 5},
+            {F::Tensor, S::Halves, 1, 128, 32, 32, 1,  4,  2,  2, 0, 5},
             {F::Tensor, S::Halves, 2, 128, 64, 32, 1,  8,  3,  1, 4, 3, true},
             {F::Tensor, S::Halves, 2, 128, 64, 32, 1,  2, 12,  1, 4, 3},
             {F::Tensor, S::Double, 1,  16, 16, 16, 4,  4,  4,  4, 0, 4},
