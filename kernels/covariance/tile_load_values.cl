@@ -34,27 +34,17 @@ INLINE Tally tallyOf(const Run* run, int v) {
 }
 
 INLINE void loadPiece(global const uchar* source, T* piece) {
-#if PTX && LOADER_WARPS && !BY_COLUMNS
     // Filling the first-level cache would take bandwidth that it shares with local memory.
-    if (PIECE * sizeof(T) == 8 || PIECE * sizeof(T) == 16) {
-        union {
-            uint words[4];
-            T values[PIECE];
-        } loaded;
-        uint* w = loaded.words;
-        if (PIECE * sizeof(T) == 8)
-            __asm__("ld.global.nc.L1::no_allocate.v2.u32 {%0, %1}, [%2];"
-                    : "=r"(w[0]), "=r"(w[1])
-                    : "l"(source));
-        else
-            __asm__("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
-                    : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])
-                    : "l"(source));
-        UNROLL for (int k = 0; k < PIECE; ++k) piece[k] = loaded.values[k];
-        return;
-    }
-#endif
-#if PIECE == 1
+#define PASSES_CACHE (PTX && LOADER_WARPS && !BY_COLUMNS && PIECE == 2)
+#if PASSES_CACHE && FLOAT_BITS == 64
+    __asm__("ld.global.nc.L1::no_allocate.v2.f64 {%0, %1}, [%2];"
+            : "=d"(piece[0]), "=d"(piece[1])
+            : "l"(source));
+#elif PASSES_CACHE && FLOAT_BITS == 32
+    __asm__("ld.global.nc.L1::no_allocate.v2.f32 {%0, %1}, [%2];"
+            : "=f"(piece[0]), "=f"(piece[1])
+            : "l"(source));
+#elif PIECE == 1
     *piece = *(global const T*)source;
 #else
     JOIN(vstore, PIECE)(*(global const JOIN(T, PIECE)*)source, 0, piece);

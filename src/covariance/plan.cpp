@@ -223,6 +223,7 @@ Partials planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
     plan.defines.set("PANELS", tile->panels).set("SLICES", tile->slices).set("UNITS", tile->units);
     plan.defines.set("LOADER_WARPS", tile->loaderWarps).set("STAGE_UNROLL", tile->unroll);
     plan.defines.set("PARTS", parts).set("PIECE", pieceLength(shape, *tile, parts));
+    plan.defines.set("FLOAT_BITS", shape.depth >= CV_32F ? 8 * CV_ELEM_SIZE1(shape.depth) : 0);
     plan.defines.set("FOLD_STAGES", foldStages).set("FLUSH_STAGES", flushStages);
     plan.defines.set("SHORT_PARTIALS", shortPartials).set("WHOLE_SETS", plan.wholeSets);
 
