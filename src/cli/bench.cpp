@@ -1,10 +1,11 @@
 #include "commands.hpp"
+#include "measure.hpp"
 #include "output.hpp"
-#include "workloads/workload.hpp"
+#include "report.hpp"
 
 #include <opencv2/cvx.hpp>
 
-#include <chrono>
+#include <fstream>
 #include <iostream>
 #include <regex>
 #include <utility>
@@ -13,20 +14,6 @@ namespace cli {
 namespace {
 
 using workloads::Workload;
-
-/// One way to run a workload.
-struct Runner {
-    std::string label;
-    std::string selector;  ///< "disabled" means on a Mat.
-    bool stock;
-};
-
-struct Result {
-    const Workload* workload;
-    std::string runner, algorithm;
-    double seconds = 0, error = 0;
-    double speedUp = 0;  ///< Over stock OpenCV on a Mat; 0 if that did not run.
-};
 
 std::vector<const Workload*> chooseWorkloads(const BenchOptions& options) {
     std::vector<const Workload*> chosen;
@@ -52,69 +39,19 @@ std::vector<const Workload*> chooseWorkloads(const BenchOptions& options) {
     return chosen;
 }
 
-std::vector<Runner> chooseRunners(const BenchOptions& options) {
-    std::vector<cvx::ocl::DeviceInfo> devices;
-    for (const std::string& selector : options.selectors)
-        devices.push_back(cvx::ocl::selectDevice(selector));
-    if (options.selectors.empty())
-        devices = cvx::ocl::listDevices();
-
+std::vector<Runner> chooseRunners(const BenchOptions& options,
+                                  const std::vector<cvx::ocl::DeviceInfo>& devices) {
     std::vector<Runner> runners;
     if (!options.skipStock)
         runners.push_back({"stock OpenCV", "disabled", true});
     if (!options.skipCpu)
         runners.push_back({"cvx CPU path", "disabled", false});
     for (const cvx::ocl::DeviceInfo& device : devices) {
-        if (device.selector == "disabled")
-            continue;
-        std::cerr << device.selector << " is " << device.name << '\n';
         if (options.stockUMat)
             runners.push_back({"stock " + device.selector, device.selector, true});
         runners.push_back({"cvx " + device.selector, device.selector, false});
     }
     return runners;
-}
-
-/// The median time of a warm call. Stock OpenCV can take many seconds, so on the host, where
-/// nothing is compiled, a slow first call is the only one.
-double medianSeconds(const std::function<void()>& call, double budget, bool compiles) {
-    const auto timeOnce = [&] {
-        const auto start = std::chrono::steady_clock::now();
-        call();
-        return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    };
-    const double first = timeOnce();
-    if (!compiles && first > 1)
-        return first;
-    std::vector<double> times;
-    for (double total = 0; total <= budget || (times.size() < 3 && total < 1);
-         total += times.back())
-        times.push_back(timeOnce());
-    std::sort(times.begin(), times.end());
-    return times[times.size() / 2];
-}
-
-template <typename Array>
-Result measure(const Workload& workload, const cv::Mat& data, const Runner& runner, double budget) {
-    constexpr bool onDevice = std::is_same_v<Array, cv::UMat>;
-    Array input, output;
-    data.copyTo(input);
-    const auto call = [&] {
-        (runner.stock ? workload.stock : workload.cvx)(input, output);
-        if (onDevice)
-            cv::ocl::finish();
-    };
-    Result result{&workload, runner.label, {}, medianSeconds(call, budget, onDevice)};
-    if (!runner.stock) {
-        const cvx::Execution execution = cvx::lastExecution();
-        result.algorithm = execution.algorithm;
-        if (!execution.reason.empty())
-            result.algorithm += " on the CPU path: " + execution.reason;
-    }
-    cv::Mat host;
-    output.copyTo(host);
-    result.error = workload.error(data, host);
-    return result;
 }
 
 std::vector<Result> measureAll(const std::vector<const Workload*>& chosen,
@@ -128,10 +65,8 @@ std::vector<Result> measureAll(const std::vector<const Workload*>& chosen,
         for (const Runner& runner : runners) {
             if (runner.stock && !workload.stock)
                 continue;
-            const bool onHost = cvx::ocl::selectDevice(runner.selector).selector == "disabled";
-            Result result = onHost ? measure<cv::Mat>(workload, data, runner, budget)
-                                   : measure<cv::UMat>(workload, data, runner, budget);
-            if (onHost && runner.stock)
+            Result result = measure(workload, data, runner, budget);
+            if (runner.stock && runner.selector == "disabled")
                 stockSeconds = result.seconds;
             result.speedUp = stockSeconds / result.seconds;
             results.push_back(result);
@@ -140,20 +75,12 @@ std::vector<Result> measureAll(const std::vector<const Workload*>& chosen,
     return results;
 }
 
-double gigaRate(const Result& result) {
-    return (result.workload->flops + result.workload->bytes) / result.seconds / 1e9;
-}
-
-const char* rateUnit(const Result& result) {
-    return result.workload->flops > 0 ? "GFLOP/s" : "GB/s";
-}
-
 void printAsJson(const std::vector<Result>& results) {
     Json list = Json::array();
     for (const Result& r : results)
         list.push_back({{"workload", r.workload->name},
                         {"description", r.workload->description},
-                        {"runner", r.runner},
+                        {"runner", r.runner.label},
                         {"algorithm", r.algorithm},
                         {"microseconds", r.seconds * 1e6},
                         {"rate", gigaRate(r)},
@@ -170,7 +97,7 @@ void printAsTable(const std::vector<Result>& results) {
     for (const Result& r : results) {
         const bool isFirst = std::exchange(previous, r.workload) != r.workload;
         rows.push_back({isFirst ? r.workload->name : "", isFirst ? r.workload->description : "",
-                        r.runner, cv::format("%.1f", r.seconds * 1e6),
+                        r.runner.label, cv::format("%.1f", r.seconds * 1e6),
                         cv::format("%.1f", gigaRate(r)), rateUnit(r),
                         r.speedUp > 0 ? cv::format("%.1fx", r.speedUp) : "-",
                         cv::format("%.1e", r.error), r.algorithm});
@@ -191,8 +118,18 @@ int bench(const BenchOptions& options) {
         return 0;
     }
     cvx::setPortableMode(options.portable);
-    const std::vector<Result> results = measureAll(chosen, chooseRunners(options), options.seconds);
+    const std::vector<cvx::ocl::DeviceInfo> devices = chooseDevices(options.selectors);
+    // Finds a bad path before the long run, and leaves an earlier report whole until after it.
+    if (!options.report.empty() && !std::ofstream(options.report, std::ios::app))
+        throw std::invalid_argument("cannot write the report " + options.report +
+                                    "; check its folder");
+    const std::vector<Result> results =
+        measureAll(chosen, chooseRunners(options, devices), options.seconds);
     (options.json ? printAsJson : printAsTable)(results);
+    if (!options.report.empty() &&
+        !(std::ofstream(options.report) << reportPage(results, devices) << std::flush))
+        throw std::runtime_error("writing the report " + options.report +
+                                 " failed; check the disk");
     return 0;
 }
 

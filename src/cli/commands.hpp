@@ -13,6 +13,7 @@ int doctor(bool json, double timeoutSeconds);
 struct BenchOptions {
     std::vector<std::string> patterns;   ///< Workloads to run; none means the quick ones.
     std::vector<std::string> selectors;  ///< Devices to run on; none means all.
+    std::string report;                  ///< An HTML file to write, if any.
     bool json = false;
     bool list = false;
     bool portable = false;
@@ -23,5 +24,15 @@ struct BenchOptions {
 };
 
 int bench(const BenchOptions& options);
+
+struct SweepOptions {
+    std::vector<std::string> selectors;  ///< As for bench.
+    int firstSeed = 1, cases = 40;
+    double maxValues = 1e7;  ///< In one input.
+    int rows = 5;            ///< Of each ranking.
+    bool skipCpu = false;
+};
+
+int sweep(const SweepOptions& options);
 
 }  // namespace cli

@@ -33,6 +33,7 @@ int main(int argc, char** argv) try {
         ->allow_extra_args(false);
     bench->add_option("--seconds", options.seconds, "How long to repeat each call")
         ->check(CLI::NonNegativeNumber);
+    bench->add_option("--report", options.report, "Also write a page of plots to this HTML file");
     bench->add_flag("--list", options.list, "List the workloads and stop");
     bench->add_flag("--json", options.json, "Print JSON");
     bench->add_flag("--portable", options.portable, "Use no vendor instructions");
@@ -40,6 +41,20 @@ int main(int argc, char** argv) try {
     bench->add_flag("--no-stock", options.skipStock, "Leave out stock OpenCV on a Mat");
     bench->add_flag("--stock-umat", options.stockUMat, "Add stock OpenCV on each device's UMat");
     bench->callback([&] { status = cli::bench(options); });
+
+    cli::SweepOptions random;
+    CLI::App* sweep =
+        app.add_subcommand("sweep", "Find the slowest of many random shapes and types");
+    sweep->add_option("-d,--device", random.selectors, "A selector; repeatable (default: all)");
+    sweep->add_option("--seed", random.firstSeed, "The seed of the first case")
+        ->check(CLI::Range(0, 1000000000));
+    sweep->add_option("--cases", random.cases, "How many cases")->check(CLI::Range(1, 1000000));
+    sweep->add_option("--max-values", random.maxValues, "The most values in an input")
+        ->check(CLI::Range(256.0, 2e9));
+    sweep->add_option("--rows", random.rows, "How many cases each ranking shows")
+        ->check(CLI::PositiveNumber);
+    sweep->add_flag("--no-cpu", random.skipCpu, "Leave out the CPU path");
+    sweep->callback([&] { status = cli::sweep(random); });
 
     CLI11_PARSE(app, argc, argv);
     return status;

@@ -1,0 +1,91 @@
+#include "report.hpp"
+
+#include <sstream>
+
+namespace cli {
+namespace {
+
+const char* const head = R"(<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>cvx bench</title>
+<style>
+:root { color-scheme: light dark; }
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 64em; margin: 2em auto; padding: 0 1em; }
+h2 { font-size: 1.05em; margin: 1.6em 0 .3em; }
+h2 small, th { font-weight: normal; opacity: .75; }
+table { width: 100%; border-collapse: collapse; table-layout: fixed; }
+td, th { padding: .15em .5em; text-align: right; font-variant-numeric: tabular-nums; }
+td:first-child, th:first-child { text-align: left; padding-left: 0; }
+.plot { width: 32%; text-align: left; }
+.plot div { height: 1em; min-width: 2px; border-radius: 2px; }
+.stock { background: #8a8f98; } .cpu { background: #e69f00; } .device { background: #0072b2; }
+</style>
+<h1>cvx bench</h1>
+)";
+
+/// Names and reasons come from drivers, and must stay text.
+std::string escaped(const std::string& text) {
+    std::string safe;
+    for (const char c : text)
+        safe += c == '&'   ? "&amp;"
+                : c == '<' ? "&lt;"
+                : c == '>' ? "&gt;"
+                : c == '"' ? "&quot;"
+                           : std::string(1, c);
+    return safe;
+}
+
+std::string duration(double seconds) {
+    return seconds >= 1      ? cv::format("%.2f s", seconds)
+           : seconds >= 1e-3 ? cv::format("%.2f ms", seconds * 1e3)
+                             : cv::format("%.1f &micro;s", seconds * 1e6);
+}
+
+void writePlot(std::ostream& page, const Result* first, const Result* end) {
+    const auto isFaster = [](const Result& a, const Result& b) { return a.seconds < b.seconds; };
+    const double fastest = std::min_element(first, end, isFaster)->seconds;
+    page << "<h2>" << escaped(first->workload->name) << " <small>"
+         << escaped(first->workload->description)
+         << "</small></h2>\n<table>\n<tr><th><th class=plot>speed<th>time<th>" << rateUnit(*first)
+         << "<th>over stock<th>error\n";
+    for (const Result* r = first; r != end; ++r) {
+        const char* kind = r->runner.stock                    ? "stock"
+                           : r->runner.selector == "disabled" ? "cpu"
+                                                              : "device";
+        page << "<tr title=\"" << escaped(r->algorithm) << "\"><td>" << escaped(r->runner.label)
+             << "<td class=plot><div class=" << kind
+             << cv::format(" style=\"width: %.2f%%\"></div>", 100 * fastest / r->seconds) << "<td>"
+             << duration(r->seconds) << cv::format("<td>%.1f<td>", gigaRate(*r))
+             << (r->speedUp > 0 ? cv::format("%.1f&times;", r->speedUp) : "")
+             << cv::format("<td>%.1e\n", r->error);
+    }
+    page << "</table>\n";
+}
+
+}  // namespace
+
+std::string reportPage(const std::vector<Result>& results,
+                       const std::vector<cvx::ocl::DeviceInfo>& devices) {
+    std::ostringstream page;
+    page << head
+         << "<p>Median times of one warm call, with the data in place. A longer bar is faster.\n"
+         << "<ul>\n<li>cvx " CVX_VERSION ", OpenCV " CV_VERSION ", " << cv::getNumThreads()
+         << " CPU threads\n";
+    for (const cvx::ocl::DeviceInfo& device : devices)
+        page << "<li>"
+             << escaped(device.selector + " is " + device.name + " (" + device.platform + ")")
+             << '\n';
+    page << "</ul>\n";
+    for (const Result *first = results.data(), *all = first + results.size(); first != all;) {
+        const Result* end = std::find_if(
+            first, all, [&](const Result& r) { return r.workload != first->workload; });
+        writePlot(page, first, end);
+        first = end;
+    }
+    page << "</html>\n";
+    return page.str();
+}
+
+}  // namespace cli
