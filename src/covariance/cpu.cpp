@@ -131,8 +131,9 @@ void computeSets(const Request& request, const Inputs<Mat>& in, const Layout& la
     const Shape& shape = layout.shape;
     Mat_<double> about;
     request.about.getMat().convertTo(about, CV_64F);
-    const bool splitsBySet = shape.sets >= 4 * getNumThreads();
-    const int threads = splitsBySet ? 1 : getNumThreads();
+    const int allThreads = getNumThreads();
+    const bool splitsBySet = shape.sets >= 4 * allThreads;
+    const int threads = splitsBySet ? 1 : allThreads;
     const auto compute = [&](const Range& sets) {
         for (int index = sets.start; index < sets.end; ++index) {
             const SampleSet set(request, in, layout, index);

@@ -11,6 +11,8 @@
 namespace cv::cvx::cov {
 namespace {
 
+constexpr int stripWidth = 512;
+
 Request productsOf(InputArray deviations, InputArray zeros, const Request& original) {
     Request request(deviations);
     request.byColumns = !original.byColumns;
@@ -51,38 +53,70 @@ std::string onDevice(const Request& request, const Mat& zeros,
     return algorithm;
 }
 
-/// Subtracts a vector from each sample.
-void subtractFromEach(Mat& samples, const Mat& vector, bool byColumns) {
-    for (int row = 0; row < samples.rows; ++row)
-        if (byColumns)
-            samples.row(row) -= vector.at<double>(row);
-        else
-            samples.row(row) -= vector;
+/// Subtracts from each column its mean, which goes to `mean`; or, with `isGiven`, what `mean`
+/// holds.
+void centreColumns(Mat_<double>& values, double* mean, bool isGiven) {
+    const int width = values.cols;
+    const auto subtract = [&](const double* centre) {
+        for (int s = 0; s < values.rows; ++s)
+            std::transform(values[s], values[s] + width, centre, values[s], std::minus());
+    };
+    if (isGiven)
+        return subtract(mean);
+    std::fill_n(mean, width, 0);
+    // The second pass takes what rounding left of the mean.
+    for (int pass = 0; pass < 2; ++pass) {
+        double part[stripWidth];
+        std::copy_n(values[0], width, part);
+        for (int s = 1; s < values.rows; ++s)
+            std::transform(part, part + width, values[s], part, std::plus());
+        for (int k = 0; k < width; ++k)
+            mean[k] += part[k] /= values.rows;
+        subtract(part);
+    }
+}
+
+/// The deviations, a sample in each row. Works on strips of variables, which stay in the cache.
+Mat deviationsOf(const Request& request, Mat& mean) {
+    const Mat samples = request.x.getMat();
+    const int count = int(request.samplesOf(samples)), variables = request.variablesOf(samples);
+    const bool isGiven = !request.about.empty();
+    const Mat_<double> given = request.about.getMat().clone();
+    if (request.meanX.needed())
+        mean.create(request.meanSize(samples), request.resultDepth);
+    Mat deviations(count, variables, request.resultDepth);
+    const auto centreStrips = [&](const Range& strips) {
+        Mat_<double> values;
+        Mat transposed;
+        for (int strip = strips.start; strip < strips.end; ++strip) {
+            const int first = strip * stripWidth;
+            const Range range(first, first + std::min(stripWidth, variables - first));
+            if (request.byColumns)
+                transpose(samples.rowRange(range), transposed);
+            (request.byColumns ? transposed : samples.colRange(range)).convertTo(values, CV_64F);
+            double centre[stripWidth];
+            if (isGiven)
+                std::copy_n(given[0] + first, range.size(), centre);
+            centreColumns(values, centre, isGiven);
+            values.convertTo(deviations.colRange(range), request.resultDepth);
+            if (!mean.empty())
+                Mat(1, range.size(), CV_64F, centre)
+                    .convertTo(mean.reshape(1, 1).colRange(range), request.resultDepth);
+        }
+    };
+    const Range strips(0, int(divUp(size_t(variables), stripWidth)));
+    samples.total() > 30000 ? parallel_for_(strips, centreStrips, 4 * getNumThreads())
+                            : centreStrips(strips);
+    return deviations;
 }
 
 std::string onCpu(const Request& request, const Mat& zeros) {
-    Mat deviations, mean;
-    request.x.getMat().convertTo(deviations, CV_64F);
-    if (request.about.empty()) {
-        // The second pass takes what rounding left of the mean.
-        mean = Mat::zeros(request.meanSize(request.x), CV_64F);
-        for (int pass = 0; pass < 2; ++pass) {
-            Mat_<double> part;
-            reduce(deviations, part, request.byColumns, REDUCE_SUM);
-            for (double& sum : part)
-                sum /= double(request.samplesOf(deviations));
-            subtractFromEach(deviations, part, request.byColumns);
-            mean += part;
-        }
-    } else {
-        request.about.getMat().convertTo(mean, CV_64F);
-        subtractFromEach(deviations, mean, request.byColumns);
-    }
-    deviations.convertTo(deviations, request.resultDepth);
-    mean.convertTo(mean, request.resultDepth);
-
+    Mat mean;
+    const Mat deviations = deviationsOf(request, mean);
+    Request products = productsOf(deviations, zeros, request);
+    products.byColumns = true;
     WeightTotals totals;
-    std::string algorithm = runOnCpu(productsOf(deviations, zeros, request), totals);
+    std::string algorithm = runOnCpu(products, totals);
     deliver(mean, request.meanX);
     return algorithm;
 }

@@ -53,7 +53,7 @@ void AffineMap::apply(const cov::Request& request, OutputArray result, bool leng
         },
         [&] {
             cov::deliver(onCpu(request, lengthOnly), result);
-            return laneDepthOf(request) == CV_64F ? "blocks, double" : "blocks, float";
+            return cpuAlgorithm(request);
         });
 }
 

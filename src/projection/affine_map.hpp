@@ -2,7 +2,7 @@
 // back-projection, whitening and the Mahalanobis distance.
 #pragma once
 
-#include "covariance/request.hpp"
+#include "covariance/cpu_reader.hpp"
 #include "runtime/device_traits.hpp"
 
 #include <map>
@@ -25,6 +25,10 @@ public:
     Mat onCpu(const cov::Request& request, bool lengthOnly) const;
 
 private:
+    bool usesPlanes() const;
+    const char* cpuAlgorithm(const cov::Request& request) const;
+    void mapPlanes(const cov::SampleSet& set, Range samples, bool lengthOnly, const cov::View& to,
+                   Mat& result) const;
     Size resultSize(const cov::Request& request, bool lengthOnly) const;
     /// The centre as a lane holds it, and a bias that makes up for its rounding.
     std::pair<Mat, Mat> offsetsFor(int laneDepth) const;

@@ -1,6 +1,8 @@
 #include "covariance/cpu_panel.hpp"
 #include "projection/affine_map.hpp"
 
+#include <opencv2/core/hal/hal.hpp>
+
 namespace cv::cvx::detail {
 namespace {
 
@@ -28,9 +30,85 @@ void store(const Mat_<double>& products, int count, int outputs, bool lengthOnly
     }
 }
 
+/// Samples of so few variables would leave most of each vector empty, so they are taken apart into
+/// one plane for each variable.
+constexpr int maxPlanes = 8, planeSamples = 256;
+
+template <typename T>
+void readPlane(const uchar* first, int64_t step, int count, double centre, double* plane) {
+    for (int s = 0; s < count; ++s)
+        plane[s] = *reinterpret_cast<const T*>(first + s * step) - centre;
+}
+
+template <typename T>
+void writePlane(const double* plane, int count, int64_t step, uchar* first) {
+    for (int s = 0; s < count; ++s)
+        *reinterpret_cast<T*>(first + s * step) = T(plane[s]);
+}
+
 }  // namespace
 
+void AffineMap::mapPlanes(const cov::SampleSet& set, Range samples, bool lengthOnly,
+                          const cov::View& to, Mat& result) const {
+    static constexpr decltype(&readPlane<uchar>) readers[] = {
+        readPlane<uchar>, readPlane<schar>, readPlane<ushort>, readPlane<short>,
+        readPlane<int>,   readPlane<float>, readPlane<double>};
+    const auto write = result.depth() == CV_64F ? writePlane<double> : writePlane<float>;
+    const cov::View& from = set.view(false);
+    double planes[maxPlanes][planeSamples], output[planeSamples], squares[planeSamples];
+    for (int first = samples.start, count = 0; first < samples.end; first += count) {
+        count = std::min({planeSamples, samples.end - first, set.restOfRow(first)});
+        for (int v = 0; v < matrix_.cols; ++v)
+            readers[set.shape().depth](set.sample(false, first) + v * from.variableStep,
+                                       from.sampleStep, count, centre_(v), planes[v]);
+        uchar* target = result.data + first * to.sampleStep;
+        std::fill_n(squares, count, 0);
+        for (int k = 0; k < matrix_.rows; ++k) {
+            std::fill_n(output, count, bias_(k));
+            for (int v = 0; v < (isTriangular_ ? k + 1 : matrix_.cols); ++v) {
+                const double coefficient = matrix_(k, v);
+                for (int s = 0; s < count; ++s)
+                    output[s] += coefficient * planes[v][s];
+            }
+            if (!lengthOnly)
+                write(output, count, to.sampleStep, target + k * to.variableStep);
+            for (int s = 0; lengthOnly && s < count; ++s)
+                squares[s] += output[s] * output[s];
+        }
+        if (lengthOnly) {
+            hal::sqrt64f(squares, output, count);
+            write(output, count, to.sampleStep, target);
+        }
+    }
+}
+
+const char* AffineMap::cpuAlgorithm(const cov::Request& request) const {
+    return usesPlanes()                     ? "planes, double"
+           : laneDepthOf(request) == CV_64F ? "blocks, double"
+                                            : "blocks, float";
+}
+
+bool AffineMap::usesPlanes() const {
+    return std::max(matrix_.rows, matrix_.cols) <= maxPlanes;
+}
+
 Mat AffineMap::onCpu(const cov::Request& request, bool lengthOnly) const {
+    const cov::Inputs<Mat> in{request.x.getMat(), {}, {}, {}, {}};
+    const cov::Layout layout = cov::layoutOf(request, in);
+    const cov::SampleSet set(request, in, layout, 0);
+    Mat result(resultSize(request, lengthOnly), request.resultDepth);
+    const cov::View view = cov::matrixView(lengthOnly ? result.reshape(1, set.count()) : result,
+                                           request.byColumns && !lengthOnly);
+    const double stripes =
+        std::min(double(set.count()) * double(matrix_.total() + 64) / 1e6, 4.0 * getNumThreads());
+    const auto inStripes = [&](const auto& map) {
+        stripes >= 2 ? parallel_for_({0, set.count()}, map, stripes) : map(Range(0, set.count()));
+    };
+    if (usesPlanes()) {
+        inStripes([&](const Range& samples) { mapPlanes(set, samples, lengthOnly, view, result); });
+        return result;
+    }
+
     const int laneDepth = laneDepthOf(request), variables = matrix_.cols, outputs = matrix_.rows;
     const cov::Lane lane = laneDepth == CV_64F ? cov::Lane::Double : cov::Lane::Float;
     const std::pair<Mat, Mat> offsets = offsetsFor(laneDepth);
@@ -42,12 +120,6 @@ Mat AffineMap::onCpu(const cov::Request& request, bool lengthOnly) const {
     Mat_<double> biases(blockSamples, std::max(padded, int(alignSize(outputs, 4))), 0.0);
     repeat(offsets.second, blockSamples, 1, biases.colRange(0, outputs));
 
-    const cov::Inputs<Mat> in{request.x.getMat(), {}, {}, {}, {}};
-    const cov::Layout layout = cov::layoutOf(request, in);
-    const cov::SampleSet set(request, in, layout, 0);
-    Mat result(resultSize(request, lengthOnly), request.resultDepth);
-    const cov::View view = cov::matrixView(lengthOnly ? result.reshape(1, set.count()) : result,
-                                           request.byColumns && !lengthOnly);
     const auto mapSamples = [&](const Range& samples) {
         cov::BlockReader reader(set, samples, blockSamples);
         cov::PanelBuffer buffer(lane, offsets.first, blockSamples);
@@ -63,8 +135,7 @@ Mat AffineMap::onCpu(const cov::Request& request, bool lengthOnly) const {
                                                       view, result.data + first * view.sampleStep);
         }
     };
-    const double work = double(set.count()) * variables * padded;
-    parallel_for_({0, set.count()}, mapSamples, std::clamp(work / 1e6, 1.0, 4.0 * getNumThreads()));
+    inStripes(mapSamples);
     return result;
 }
 
