@@ -111,6 +111,10 @@ public:
         });
     }
 
+    Footprint footprint() const {
+        return {outputsOf(filters_.front()->size()), CV_MAKETYPE(dstDepth_, src_.channels())};
+    }
+
 private:
     void checkSizes(const Filter& filter) const {
         const Size image = size_, kernel = filter.size();
@@ -235,6 +239,12 @@ ConvolveOptions correlation(int ddepth, Point anchor, double delta, int borderTy
 }
 
 }  // namespace
+
+Footprint checkedFootprint(InputArray src, InputArray mask, const Filter::Shared& filter,
+                           const ConvolveOptions& options) {
+    return Request(src, mask, {filter}, options).footprint();
+}
+
 }  // namespace convolution
 
 using convolution::Filter;

@@ -15,6 +15,15 @@ void checkBorder(int borderType);
 /// CV_32F where that meets the error bound and keeps every integer exact, else CV_64F.
 int workDepthOf(int srcDepth, int dstDepth, const Filter& filter);
 
+struct Footprint {
+    Rect outputs;  ///< Where the first output's first tap lies in src, and the result's size.
+    int type;
+};
+
+/// Checks a call of convolve, without running it.
+Footprint checkedFootprint(InputArray src, InputArray mask, const Filter::Shared& filter,
+                           const ConvolveOptions& options);
+
 /// Calls `run` with the backend that serves `src`. It returns the name of its algorithm.
 template <typename Run>
 void onBackend(InputArray src, const Run& run) {

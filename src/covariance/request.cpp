@@ -25,23 +25,6 @@ void validateOperand(const Request& request, InputArray operand, const char* nam
                       name));
 }
 
-void validateWeights(const Request& request, InputArray weights, const char* name) {
-    if (weights.empty())
-        return;
-    requireMatrix(weights, name);
-    if (weights.channels() != 1)
-        refuse(
-            format("%s has %d channels. Give one value for each sample", name, weights.channels()));
-    const size_t count = request.samplesOf(request.x);
-    if (request.isImage() && weights.size() != request.x.size())
-        refuse(format("%s is %s, but must have the image's size, %s", name,
-                      describe(weights.size()).c_str(), describe(request.x.size()).c_str()));
-    if (!request.isImage() &&
-        (weights.total() != count || std::min(weights.rows(), weights.cols()) != 1))
-        refuse(format("%s is %s, but must be a vector with an entry for each of the %zu samples",
-                      name, describe(weights.size()).c_str(), count));
-}
-
 void validateSets(const Request& request) {
     if (request.rects) {
         if (request.rects->empty())
@@ -118,6 +101,23 @@ bool isByColumns(int layout, InputArray samples) {
         refuse("layout is SAMPLES_IN_COLS, but the samples of a multi-channel image are its "
                "pixels. Leave layout at its default");
     return layout == SAMPLES_IN_COLS;
+}
+
+void validateWeights(const Request& request, InputArray weights, const char* name) {
+    if (weights.empty())
+        return;
+    requireMatrix(weights, name);
+    if (weights.channels() != 1)
+        refuse(
+            format("%s has %d channels. Give one value for each sample", name, weights.channels()));
+    const size_t count = request.samplesOf(request.x);
+    if (request.isImage() && weights.size() != request.x.size())
+        refuse(format("%s is %s, but must have the image's size, %s", name,
+                      describe(weights.size()).c_str(), describe(request.x.size()).c_str()));
+    if (!request.isImage() &&
+        (weights.total() != count || std::min(weights.rows(), weights.cols()) != 1))
+        refuse(format("%s is %s, but must be a vector with an entry for each of the %zu samples",
+                      name, describe(weights.size()).c_str(), count));
 }
 
 void validate(const Request& request) {

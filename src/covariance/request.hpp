@@ -51,6 +51,9 @@ struct Request {
 /// Throws unless the request is valid, apart from the values of its weights.
 void validate(const Request& request);
 
+/// Throws unless `weights` is empty, or has one entry for each of the request's samples.
+void validateWeights(const Request& request, InputArray weights, const char* name);
+
 /// Throws unless `layout` is a SampleLayout that suits `samples`. True for SAMPLES_IN_COLS.
 bool isByColumns(int layout, InputArray samples);
 

@@ -8,14 +8,6 @@
 namespace cv::cvx::runtime {
 namespace {
 
-/// OpenCV silently puts a UMat on the host when OpenCL is off or the device refuses it. One with a
-/// live Mat view cannot be given to a kernel either. One of another device could, but would be
-/// copied whole for each launch.
-bool isOnDevice(const UMat& array) {
-    return array.u && array.u->handle && array.u->refcount == 0 &&
-           (!residencyIsActive() || contextOf(array) == requireDevice().context());
-}
-
 /// Two views from Mat::getUMat have a buffer each, which a device may keep in the Mat's own memory.
 bool shareMemory(const UMatData* a, const UMatData* b) {
     const std::less<> before;
@@ -31,6 +23,11 @@ UMat requireOnDevice(UMat array) {
 }
 
 }  // namespace
+
+bool isOnDevice(const UMat& array) {
+    return array.u && array.u->handle && array.u->refcount == 0 &&
+           (!residencyIsActive() || contextOf(array) == requireDevice().context());
+}
 
 UMat deviceInput(InputArray array, bool withParent) {
     if (array.empty())

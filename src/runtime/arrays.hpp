@@ -7,6 +7,12 @@
 
 namespace cv::cvx::runtime {
 
+/// Whether the kernels of this thread's device can use `array` as it is.
+/// OpenCV silently puts a UMat on the host when OpenCL is off or the device refuses it. One with a
+/// live Mat view cannot be given to a kernel either. One of another device could, but would be
+/// copied whole for each launch.
+bool isOnDevice(const UMat& array);
+
 /// `array` in device memory: itself if it is there, else an uploaded copy. A copied ROI keeps its
 /// place in its parent if `withParent` is set. Declines if the device has no room.
 UMat deviceInput(InputArray array, bool withParent = false);

@@ -46,6 +46,10 @@ void decline(const std::string& reason) {
     throw cv::Exception(Error::OpenCLApiCallError, reason, CV_Func, __FILE__, __LINE__);
 }
 
+void runtime::recordExecution(Execution execution) {
+    last = std::move(execution);
+}
+
 void runtime::dispatch(bool inputIsUMat, const DevicePath& onDevice, const CpuPath& onCpu) {
     std::string reason;
     if (const Device* device = inputIsUMat ? activeDevice() : nullptr) {

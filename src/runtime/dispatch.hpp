@@ -3,6 +3,7 @@
 
 #include "runtime/device_traits.hpp"
 
+#include <opencv2/cvx/execution.hpp>
 #include <opencv2/cvx/operation.hpp>
 
 #include <functional>
@@ -18,6 +19,9 @@ using CpuPath = std::function<std::string()>;
 /// cannot serve the call, `onCpu`. Callers validate first, so that both paths refuse the same
 /// input. A device path that fails must have left its input intact.
 void dispatch(bool inputIsUMat, const DevicePath& onDevice, const CpuPath& onCpu);
+
+/// Sets what lastExecution() gives, for an operation that ran on other threads.
+void recordExecution(Execution execution);
 
 /// Leaves a device path, because the device cannot serve this call.
 using cvx::decline;

@@ -121,24 +121,6 @@ private:
 
 thread_local bool threadHasStarted = false;
 
-/// Binds a private copy: setUseOpenCL sticks to a binding, and must not reach other threads.
-void bindCopy(const Binding& binding, bool on) {
-    Binding& current = Binding::getCurrentRef();
-    // Work on a queue other than a context's home is ordered against the rest by waiting.
-    if (cl_command_queue from = queueOf(current), to = queueOf(binding); from != to) {
-        if (from && from != settle(current).queue)
-            clFinish(from);
-        if (to && to != settle(binding).queue)
-            clFinish(settle(binding).queue);
-    }
-    if (queueOf(binding))
-        binding.cloneWithNewQueue(binding.getQueue()).bind();
-    else
-        current.release();
-    cv::ocl::setUseOpenCL(on);
-    threadHasStarted = true;
-}
-
 std::string noMatchMessage(const std::string& text, const Selector& selector) {
     const std::string head = "selector \"" + text + "\" matches no OpenCL device: ";
     const std::vector<ocl::DeviceInfo>& devices = inventory().devices;
@@ -207,6 +189,23 @@ void startThread() {
 }
 
 }  // namespace
+
+void bindCopy(const Binding& binding, bool on) {
+    Binding& current = Binding::getCurrentRef();
+    // Work on a queue other than a context's home is ordered against the rest by waiting.
+    if (cl_command_queue from = queueOf(current), to = queueOf(binding); from != to) {
+        if (from && from != settle(current).queue)
+            clFinish(from);
+        if (to && to != settle(binding).queue)
+            clFinish(settle(binding).queue);
+    }
+    if (queueOf(binding))
+        binding.cloneWithNewQueue(binding.getQueue()).bind();
+    else
+        current.release();
+    cv::ocl::setUseOpenCL(on);
+    threadHasStarted = true;
+}
 
 Device* activeDevice() {
     if (!threadHasStarted)

@@ -12,6 +12,9 @@ Device* activeDevice();
 /// This thread's device. Throws when OpenCL is off.
 Device& requireDevice();
 
+/// Binds a private copy: setUseOpenCL sticks to a binding, and must not reach other threads.
+void bindCopy(const cv::ocl::OpenCLExecutionContext& binding, bool on);
+
 /// The in-order queue of this thread's device. There must be one.
 const cv::ocl::Queue& activeQueue();
 
