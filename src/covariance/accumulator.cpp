@@ -22,10 +22,15 @@ _InputArray asInput(const Moments& moments) {
 
 template <typename Array>
 Array fetch(const Moments& moments) {
-    if constexpr (std::is_same_v<Array, UMat>)
+    if constexpr (std::is_same_v<Array, UMat>) {
         return runtime::deviceInput(asInput(moments));
-    else
-        return moments.index() == 0 ? std::get<Mat>(moments) : asInput(moments).getMat().clone();
+    } else {
+        if (const Mat* onHost = std::get_if<Mat>(&moments))
+            return *onHost;
+        Mat copy;  // Not getMat, which would upload the moments again on its release.
+        std::get<UMat>(moments).copyTo(copy);
+        return copy;
+    }
 }
 
 void requireDoubles(const runtime::DeviceTraits& traits) {
@@ -46,7 +51,7 @@ bool isShared(const UMat& array) {
 struct CovarianceAccumulator::Impl {
     Weight weight;
     Moments moments;
-    Moments spare;  ///< The moments before last, whose memory saves an allocation.
+    Moments spare;  ///< Earlier moments, whose memory saves an allocation.
 
     int variables() const { return asInput(moments).cols(); }
 
@@ -69,9 +74,10 @@ struct CovarianceAccumulator::Impl {
         else
             merged.create(size, CV_64F);
 
-        // The first moments are merged with nothing: with zeros, of weight 0.
+        // The first moments are merged with nothing, which on the host is zeros of weight 0.
+        const bool needsZeros = std::is_same_v<Array, Mat> && !variables();
         const Array own =
-            fetch<Array>(variables() ? moments : Moments(Mat(Mat::zeros(size, CV_64F))));
+            fetch<Array>(needsZeros ? Moments(Mat(Mat::zeros(size, CV_64F))) : moments);
         cov::mergeMoments(own, weight.weight.rounded, added, addedWeight.weight.rounded, merged);
         spare = std::move(moments);
         moments = merged;
@@ -182,7 +188,7 @@ int CovarianceAccumulator::variables() const {
 }
 
 void CovarianceAccumulator::clear() {
-    impl_ = std::make_unique<Impl>(Impl{});
+    impl_ = std::make_unique<Impl>(Impl{{}, {}, impl_->moments});
 }
 
 void CovarianceAccumulator::write(FileStorage& storage) const {

@@ -43,6 +43,7 @@ inline int momentRows(int variables) {
 }
 
 /// Writes the moments of the union of two sets to `merged`, which has the full size already.
+/// An empty UMat of weight 0 stands for no samples.
 void mergeMoments(const Mat& a, double aWeight, const Mat& b, double bWeight, Mat& merged);
 void mergeMoments(const UMat& a, double aWeight, const UMat& b, double bWeight, UMat& merged);
 
