@@ -17,3 +17,5 @@ endforeach()
 
 find_package(ZLIB REQUIRED)
 target_link_libraries(sample_eigen_images PRIVATE ZLIB::ZLIB)
+
+add_subdirectory(mpi)

@@ -15,9 +15,11 @@
 #include "opencv2/cvx/execution.hpp"
 #include "opencv2/cvx/kernel.hpp"
 #include "opencv2/cvx/operation.hpp"
+#include "opencv2/cvx/pool.hpp"
 #include "opencv2/cvx/profiling.hpp"
 #include "opencv2/cvx/program_cache.hpp"
 #include "opencv2/cvx/projection.hpp"
+#include "opencv2/cvx/transfer.hpp"
 
 namespace cvx = cv::cvx;
 

@@ -1,0 +1,89 @@
+#include "pool/chunked_run.hpp"
+
+#include "transfer/copy.hpp"
+
+namespace cv::cvx::pool {
+namespace {
+
+std::vector<ocl::DeviceInfo> lanesOf(const std::vector<ocl::DeviceInfo>& devices, int most) {
+    // Every device gets its first lane before any gets its second, as the first chunks go in turn.
+    std::vector<ocl::DeviceInfo> lanes = devices;
+    for (int lane = 1; lane < most; ++lane)
+        for (const ocl::DeviceInfo& device : devices)
+            if (device.memory > 0 && !transfer::sharesMemory(device))
+                lanes.push_back(device);
+    return lanes;
+}
+
+std::string joined(const std::set<std::string>& names, const char* separator) {
+    std::string text;
+    for (const std::string& name : names)
+        text.append(text.empty() ? "" : separator).append(name);
+    return text;
+}
+
+}  // namespace
+
+std::vector<ocl::DeviceInfo> devicesFor(const ocl::DevicePool& pool, const ChunkOptions& options) {
+    return options.reproducible ? strongestModel(pool.devices()) : pool.devices();
+}
+
+UMat LaneBuffer::matrix(Size size, int type) {
+    if (memory_.type() != type || memory_.total() < size_t(size.area()))
+        memory_.create(1, size.area(), type);
+    return memory_.colRange(0, size.area()).reshape(0, size.height);
+}
+
+UMat LaneBuffer::input(const Mat& chunk) {
+    UMat array = transfer::viewInPlace(chunk, CL_MEM_READ_ONLY);
+    if (array.empty() && !chunk.empty()) {
+        array = matrix(chunk.size(), chunk.type());
+        transfer::uploadBeside(chunk, array);
+    }
+    return array;
+}
+
+ChunkedRun::ChunkedRun(const std::vector<ocl::DeviceInfo>& devices, const Tiling& tiling,
+                       const ProgressCallback& progress)
+    : progress_(progress), chunks_(tiling.count()),
+      crew_(lanesOf(devices, std::min(tiling.lanes, chunks_))) {}
+
+bool ChunkedRun::run(int jobs, const Crew::Job& job, const std::function<void()>& collect) {
+    int reported = -1;
+    const auto watch = [&] {
+        if (const int done = done_; progress_ && done != reported && !stopped_) {
+            reported = done;
+            try {
+                stopped_ = !progress_(double(done) / chunks_);
+            } catch (...) {
+                stopped_ = true;
+                throw;
+            }
+        }
+        if (collect && !stopped_)
+            collect();
+        return !stopped_;
+    };
+    crew_.forEach(jobs, job, watch);
+    return watch();
+}
+
+bool ChunkedRun::finishChunk(const Execution& execution) {
+    {
+        const std::lock_guard lock(mutex_);
+        devices_.insert(execution.device);
+        algorithms_.insert(execution.algorithm);
+        if (!execution.reason.empty())
+            reason_ = execution.reason;
+    }
+    ++done_;
+    if (progress_)
+        crew_.nudge();
+    return !stopped_;
+}
+
+Execution ChunkedRun::execution() const {
+    return {devices_.count("host") == 0, joined(devices_, ", "), joined(algorithms_, "+"), reason_};
+}
+
+}  // namespace cv::cvx::pool

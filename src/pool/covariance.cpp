@@ -1,0 +1,151 @@
+// Devices sum parts of the samples, and the host merges the parts in their order in the array.
+#include "covariance/request.hpp"
+#include "pool/chunked_run.hpp"
+#include "runtime/dispatch.hpp"
+#include "transfer/link.hpp"
+
+#include <array>
+#include <map>
+
+namespace cv::cvx {
+namespace pool {
+namespace {
+
+/// The samples, and the arrays that have an entry for each.
+class Samples {
+public:
+    Samples(InputArray samples, InputArray mask, InputArray weights, InputArray reliabilities,
+            int layout)
+        : layout_(layout) {
+        cov::requireMatrix(samples, "samples");
+        cov::Request request(samples);
+        request.byColumns = cov::isByColumns(layout, samples);
+        const int variables = request.variablesOf(samples);
+        if (variables > cov::maxVariables)
+            cov::validate(request);  // Its other limit, on the samples, does not hold here.
+        shape_ = {samples.size(), variables, request.isImage(), request.byColumns,
+                  size_t(variables) * CV_ELEM_SIZE1(samples.type())};
+        arrays_[0] = samples.getMat();
+        int index = 0;
+        for (const auto& [array, name] : {std::pair(&mask, "mask"), std::pair(&weights, "weights"),
+                                          std::pair(&reliabilities, "reliabilities")}) {
+            cov::validateWeights(request, *array, name);
+            arrays_[++index] = array->getMat();
+            shape_.sampleBytes += array->empty() ? 0 : CV_ELEM_SIZE(array->type());
+        }
+    }
+
+    const SampleShape& shape() const { return shape_; }
+
+    using Buffers = std::array<LaneBuffer, 4>;
+
+    void addTo(CovarianceAccumulator& sums, const Rect& chunk, Buffers& buffers) const {
+        const Range range =
+            shape_.byColumns ? Range(chunk.x, chunk.br().x) : Range(chunk.y, chunk.br().y);
+        std::array<UMat, 4> on;
+        for (size_t i = 0; i < on.size(); ++i)
+            if (const Mat& array = arrays_[i]; !array.empty())
+                on[i] = buffers[i].input(i == 0 || shape_.isImage ? array(chunk)
+                                         : array.rows == 1        ? array.colRange(range)
+                                                                  : array.rowRange(range));
+        sums.add(on[0], on[1], on[2], layout_, on[3]);
+        transfer::finishDevice();
+    }
+
+private:
+    std::array<Mat, 4> arrays_;
+    SampleShape shape_{};
+    int layout_;
+};
+
+/// Takes parts in any order, and merges them in theirs.
+class OrderedSums {
+public:
+    void give(int part, const CovarianceAccumulator& sums) {
+        CovarianceAccumulator onHost;
+        {
+            const ocl::DeviceScope host("disabled");
+            onHost.merge(sums);
+        }
+        const std::lock_guard lock(mutex_);
+        early_.emplace(part, onHost);
+    }
+
+    /// For one thread only.
+    void mergeReady() {
+        const auto takeNext = [&] {
+            const std::lock_guard lock(mutex_);
+            return early_.extract(next_);
+        };
+        for (; const auto part = takeNext(); ++next_)
+            total_.merge(part.mapped());
+    }
+
+    const CovarianceAccumulator& total() const { return total_; }
+
+private:
+    std::mutex mutex_;
+    std::map<int, CovarianceAccumulator> early_;
+    int next_ = 0;
+    CovarianceAccumulator total_;
+};
+
+}  // namespace
+}  // namespace pool
+
+bool accumulate(const ocl::DevicePool& pool, InputArray samples, CovarianceAccumulator& accumulator,
+                const ChunkOptions& chunks, InputArray mask, InputArray weights, int layout,
+                InputArray reliabilities) {
+    const pool::Samples all(samples, mask, weights, reliabilities, layout);
+    if (const int own = accumulator.variables(); own && own != all.shape().variables)
+        cov::refuse(format("samples has %d variables, but accumulator has %d. Check the layout",
+                           all.shape().variables, own));
+    const std::vector<ocl::DeviceInfo> devices = pool::devicesFor(pool, chunks);
+    const pool::CovariancePlan plan =
+        pool::planCovariance(all.shape(), pool::Limits::of(devices, chunks.memoryBudget));
+    const int count = plan.chunks.count();
+
+    pool::ChunkedRun run(devices, plan.chunks, chunks.progress);
+    std::vector<pool::Samples::Buffers> buffers(run.lanes());
+    // Reused, because freeing device memory waits for the other lanes' transfers.
+    std::vector<CovarianceAccumulator> partSums(run.lanes());
+    pool::OrderedSums ordered;
+    const auto sumPart = [&](size_t lane, int part) {
+        CovarianceAccumulator& sums = partSums[lane];
+        sums.clear();
+        const int first = part * plan.chunksPerPart;
+        for (int i = 0; i < std::min(plan.chunksPerPart, count - first); ++i) {
+            all.addTo(sums, plan.chunks[first + i], buffers[lane]);
+            if (!run.finishChunk(lastExecution()))
+                return;
+        }
+        ordered.give(part, sums);
+    };
+    if (!run.run((count - 1) / plan.chunksPerPart + 1, sumPart, [&] { ordered.mergeReady(); }))
+        return false;
+    accumulator.merge(ordered.total());
+    runtime::recordExecution(run.execution());
+    return true;
+}
+
+bool covariance(const ocl::DevicePool& pool, InputArray samples, OutputArray covar,
+                OutputArray mean, const ChunkOptions& chunks, InputArray mask, InputArray weights,
+                int ddof, int depth, int layout, InputArray reliabilities) {
+    // What is wrong whatever the samples hold is refused before the long part.
+    cov::requireResultDepth(depth);
+    cov::divisorFor(cov::WeightTotals::ofCount(1e18), ddof);
+    CovarianceAccumulator sums;
+    if (!accumulate(pool, samples, sums, chunks, mask, weights, layout, reliabilities))
+        return false;
+    const Execution execution = lastExecution();
+    const int size = sums.variables();
+    const bool meanIsColumn = layout == SAMPLES_IN_COLS;
+    cov::requireFits(mean, "mean", meanIsColumn ? Size(1, size) : Size(size, 1), depth);
+    Mat row;
+    sums.result(covar, row, ddof, depth);
+    cov::deliver(meanIsColumn ? row.reshape(1, size) : row, mean);
+    runtime::recordExecution(execution);
+    return true;
+}
+
+}  // namespace cv::cvx

@@ -1,0 +1,59 @@
+// How a host array is cut. It depends on shapes and limits alone, never on the number or the speed
+// of the devices, which is what makes results reproducible.
+#pragma once
+
+#include <opencv2/cvx/devices.hpp>
+
+#include <vector>
+
+namespace cv::cvx::pool {
+
+/// A lane is a thread that takes one chunk at a time up, through the kernels and down. Three keep
+/// all of that busy on a device with memory of its own.
+constexpr int maxLanes = 3;
+
+struct Limits {
+    size_t budget = 0;  ///< The caller's, or 0.
+    size_t deviceMemory = SIZE_MAX, maxAllocation = SIZE_MAX;
+    int computeUnits = 0;
+
+    /// What holds on all of `devices`. Throws if the budget is too small for any use.
+    static Limits of(const std::vector<ocl::DeviceInfo>& devices, size_t budget);
+};
+
+/// An area cut into tiles, which are numbered row by row.
+struct Tiling {
+    Size area, tile;
+    int lanes = 1;
+    size_t budget = 0;  ///< What the plan keeps to.
+
+    int count() const;
+    Rect operator[](int index) const;
+};
+
+struct SampleShape {
+    Size size;
+    int variables;
+    bool isImage, byColumns;
+    size_t sampleBytes;  ///< With its mask and weights.
+};
+
+struct CovariancePlan {
+    Tiling chunks;
+    /// Consecutive chunks that one device sums, so that wide sums come down less often.
+    int chunksPerPart;
+};
+
+CovariancePlan planCovariance(const SampleShape& shape, const Limits& limits);
+
+struct FilterShape {
+    Size output, kernel;
+    size_t pixelBytes;        ///< Of all arrays that a tile needs on the device.
+    size_t widestPixelBytes;  ///< Of the largest of them.
+    size_t movedPixelBytes;   ///< Of those that cross the bus.
+};
+
+/// Tiles of the output. Each needs the source's pixels under its kernels.
+Tiling planConvolution(const FilterShape& shape, const Limits& limits);
+
+}  // namespace cv::cvx::pool

@@ -1,0 +1,16 @@
+// Moving host memory as fast as a device's bus does, which takes several cores.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace cv::cvx::transfer {
+
+/// Calls `copy` for ranges that make up [0, bytes), on OpenCV's threads. A range starts only after
+/// all before it have, so it may wait for them.
+void inStripes(size_t bytes, const std::function<void(size_t begin, size_t end)>& copy);
+
+/// memcpy to memory that a device reads next, which is slow from the processor's caches.
+void copyPastCaches(void* to, const void* from, size_t bytes);
+
+}  // namespace cv::cvx::transfer
