@@ -5,6 +5,7 @@
 #define SPACING 1
 #define SEGMENT (LENGTH / 32)
 #define MARK_SPACE __global
+#define MARK_PITCH 2
 #include "convolution/special.cl"
 #include "convolution/transform.cl"
 
@@ -31,6 +32,9 @@ INLINE Line lineOfItem(Layout layout, Batch batch) {
     return line;
 }
 
+// Each line has two words of `marks`: that of special.cl, and whether it has a NaN. If so, it has a
+// word of `nans` for each item, with two bits for each of its points: upper half, then lower.
+
 #if !INVERSE
 
 /// If it `isKernel`, `src` is of the work type, which saves building this for a second type.
@@ -38,9 +42,10 @@ __kernel GROUP_SHAPE(ITEMS* LINES,
                      1) void transformRows(__global const SRC* restrict src, Layout layout,
                                            Batch batch, __global const Complex* restrict twiddles,
                                            __global Complex* restrict spectra,
-                                           __global uint* restrict marks, int isKernel) {
+                                           __global uint* restrict marks,
+                                           __global uint* restrict nans, int isKernel) {
     __local Complex slots[LINES][PADDED_LENGTH];
-    __local uint lineMarks[LINES];
+    __local uint lineMarks[LINES][MARK_PITCH];
     const uint item = get_local_id(0) % ITEMS, mine = get_local_id(0) / ITEMS;
     const Line line = lineOfItem(layout, batch);
     const uint rows = batch.rows + layout.kernelRows - 1;
@@ -73,18 +78,28 @@ __kernel GROUP_SHAPE(ITEMS* LINES,
                              readPixel(src, lower, columns[i * ITEMS]));
     }
 #if !SRC_IS_INTEGER
-    if (item == 0)
-        lineMarks[mine] = 0;
+    if (item < MARK_PITCH)
+        lineMarks[mine][item] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    uint found = 0;
+    bool hasSpecial = false;
 #pragma unroll
-    for (int i = 0; i < 16; ++i) {
-        const bool inUpper = isSpecial(v[i].x), inLower = isSpecial(v[i].y);
-        found |= inUpper || inLower ? markOf(i * ITEMS) : 0;
-        v[i] = (Complex)(inUpper ? 0 : v[i].x, inLower ? 0 : v[i].y);
+    for (int i = 0; i < 16; ++i)
+        hasSpecial |= isSpecial(v[i].x) || isSpecial(v[i].y);
+    uint myNans = 0;
+    if (hasSpecial) {
+        uint specials = 0;
+#pragma unroll
+        for (int i = 0; i < 16; ++i) {
+            const bool inUpper = isSpecial(v[i].x), inLower = isSpecial(v[i].y);
+            specials |= (inUpper + 2u * inLower) << 2 * i;
+            myNans |= (isnan(v[i].x) + 2u * isnan(v[i].y)) << 2 * i;
+            v[i] = (Complex)(inUpper ? 0 : v[i].x, inLower ? 0 : v[i].y);
+        }
+        // Point i of an item is in segment 2 i or the next.
+        const uint others = specials & ~myNans;
+        atomic_or(&lineMarks[mine][0], ((others | others >> 1) & 0x55555555) * markOf(item));
+        atomic_or(&lineMarks[mine][1], myNans);
     }
-    if (found)
-        atomic_or(&lineMarks[mine], found * markOf(item));
 #endif
     transform(v, slots[mine], item, twiddles);
     if (!exists)
@@ -93,8 +108,12 @@ __kernel GROUP_SHAPE(ITEMS* LINES,
 #pragma unroll
     for (int i = 0; i < 16; ++i)
         spectra[place * LENGTH + item + i * ITEMS] = v[i];
-    if (!SRC_IS_INTEGER && item == 0)
-        marks[place] = lineMarks[mine];
+#if !SRC_IS_INTEGER
+    if (item < MARK_PITCH)
+        marks[place * MARK_PITCH + item] = lineMarks[mine][item];
+    if (lineMarks[mine][1])
+        nans[place * ITEMS + item] = myNans;
+#endif
 }
 
 #else
@@ -103,10 +122,10 @@ __kernel GROUP_SHAPE(ITEMS* LINES,
 __kernel GROUP_SHAPE(ITEMS* LINES, 1) void restoreRows(
     __global const SRC* restrict src, __global DST* restrict dst, Layout layout, Batch batch,
     __global const Complex* restrict twiddles, __global const Complex* restrict spectra,
-    __global const uint* restrict marks, __global const WORK* restrict weights, WORK scale,
-    WORK delta) {
+    __global const uint* restrict marks, __global const uint* restrict nans,
+    __global const WORK* restrict weights, WORK scale, WORK delta) {
     __local Complex slots[LINES][PADDED_LENGTH];
-    __local uint anyMark[LINES];
+    __local uint windowMarks[LINES][MARK_PITCH], windowNans[LINES][ITEMS];
     const uint item = get_local_id(0) % ITEMS, mine = get_local_id(0) / ITEMS;
     const Line line = lineOfItem(layout, batch);
     const bool exists = line.row < batch.rows;
@@ -118,23 +137,44 @@ __kernel GROUP_SHAPE(ITEMS* LINES, 1) void restoreRows(
     for (int i = 0; i < 16; ++i)
         v[i] = spectra[((size_t)line.strip * batch.rows + row) * LENGTH + item + i * ITEMS];
 #if !SRC_IS_INTEGER
-    marks += (size_t)line.strip * (batch.rows + layout.kernelRows - 1) + row;
-    uint found = 0;
+    const size_t place = (size_t)line.strip * (batch.rows + layout.kernelRows - 1) + row;
+    marks += place * MARK_PITCH;
+    uint2 found = 0;
     for (int y = item; y < layout.kernelRows; y += ITEMS)
-        found |= marks[y];
-    if (item == 0)
-        anyMark[mine] = 0;
+        found |= ((__global const uint2*)marks)[y];
+    if (item < MARK_PITCH)
+        windowMarks[mine][item] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (found)
-        atomic_or(&anyMark[mine], found);
+    if (found.x | found.y) {
+        atomic_or(&windowMarks[mine][0], found.x);
+        atomic_or(&windowMarks[mine][1], found.y);
+    }
 #endif
     transform(v, slots[mine], item, twiddles);
 #pragma unroll
     for (int i = 0; i < 16; ++i)
         v[i] = v[i].yx * scale + delta;
 #if !SRC_IS_INTEGER
+    const bool coversNan = windowMarks[mine][1];
+    if (coversNan) {
+        uint below = 0;
+#pragma unroll 4
+        for (int y = 0; y < layout.kernelRows; ++y)
+            below |= marks[y * MARK_PITCH + 1] ? nans[(place + y) * ITEMS + item] : 0;
+        windowNans[mine][item] = below;
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (exists && anyMark[mine]) {
+    if (coversNan) {
+        uint covered = 0;
+#pragma unroll 4
+        for (uint x = item; x < item + layout.kernelCols; ++x)
+            covered |= x < LENGTH ? windowNans[mine][x % ITEMS] >> x / ITEMS * 2 : 0;
+#pragma unroll
+        for (int i = 0; i < 16; ++i)
+            v[i] =
+                (Complex)(covered >> 2 * i & 1 ? NAN : v[i].x, covered >> 2 * i & 2 ? NAN : v[i].y);
+    }
+    if (exists && windowMarks[mine][0]) {
         // Registers cannot be indexed in a loop, so the terms pass through local memory.
         __local WORK* terms = (__local WORK*)slots[mine];
 #pragma unroll 1

@@ -36,6 +36,7 @@ __kernel void renormalise(__global DST* dst, Layout layout, __global const WORK*
         for (int row = 0; row < rows; ++row) {
             WORK rowSum = 0, rowCoverage = 0;
             size_t at = (y + row) * step + x;
+#pragma unroll 8
             for (int tap = 0; tap < layout.kernelCols; ++tap, ++weights, at += layout.channels) {
                 rowSum += *weights * values[at];
                 rowCoverage += *weights * presence[at];

@@ -1,7 +1,7 @@
 // NaN, Inf and no-data pixels, for the algorithms that mix a whole tile. Those read such a pixel as
-// zero and mark it in a word for its row, with one bit for each SEGMENT columns of the tile. Its
-// products are then added to the outputs that cover it.
-// Defines: SEGMENT; MARK_SPACE, the address space of the words.
+// zero. They note each NaN in a bit, and spread the bits over the outputs. They mark the others in
+// a word for the row, with one bit for each SEGMENT columns of the tile, and add their products
+// here. Defines: SEGMENT; MARK_SPACE and MARK_PITCH, the address space and the step of the words.
 #include "convolution/pixels.cl"
 
 INLINE bool isSpecial(WORK value) {
@@ -17,12 +17,12 @@ INLINE WORK specialTerms(__global const SRC* src, Layout layout, __global const 
                          Tile at, int columnInTile, MARK_SPACE const uint* marks) {
     const uint covered = 2 * markOf(columnInTile + layout.kernelCols - 1) - markOf(columnInTile);
     WORK sum = 0;
-    for (int y = 0; y < layout.kernelRows && !isnan(sum); ++y) {
-        if (!(marks[y] & covered))
+    for (int y = 0; y < layout.kernelRows; ++y) {
+        if (!(marks[y * MARK_PITCH] & covered))
             continue;
         const long row = rowOffset(layout, at.y + y);
         WORK rowSum = 0;
-        for (int x = 0; x < layout.kernelCols && !isnan(rowSum); ++x) {
+        for (int x = 0; x < layout.kernelCols; ++x) {
             const WORK value = readPixel(src, row, columnOffset(layout, at.x + x, at.channel));
             if (isSpecial(value))
                 rowSum += weights[y * layout.kernelCols + x] * value;

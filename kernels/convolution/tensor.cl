@@ -22,6 +22,7 @@
 #define WRITERS_ACROSS MIN(OUT_COLS, GROUP)
 #define SEGMENT DIV_UP(IN_COLS, 32)
 #define MARK_SPACE __local
+#define MARK_PITCH 1
 #include "convolution/matrix.cl"
 #include "convolution/special.cl"
 #include "convolution/tile.cl"
@@ -40,6 +41,25 @@ INLINE float powerOfTwo(int exponent) {
     return as_float((exponent + 127) << 23);
 }
 
+// The words of a row of bits. A window is within three of them.
+#define NAN_PITCH (DIV_UP(OUT_COLS, 32) + 2)
+
+/// Makes NaN each result in `column` whose window has a bit in `nans`.
+INLINE void spreadNans(__local const uint* nans, uint column, __local float* results) {
+    const uint shift = column % 32;
+    int lastRow = -1;
+#pragma unroll 4
+    for (int y = 0; y < IN_ROWS; ++y) {
+        const uint3 words = vload3(0, nans + y * NAN_PITCH + column / 32);
+        const ulong bits = upsample(words.y, words.x) >> shift | upsample(words.z, 0u)
+                                                                     << (32 - shift);
+        lastRow = bits << (64 - KERNEL_COLS) ? y : lastRow;
+        const int top = y - (KERNEL_ROWS - 1);
+        if (top >= 0 && lastRow >= top)
+            results[top * OUT_PITCH + column] = NAN;
+    }
+}
+
 __kernel GROUP_SHAPE(GROUP, 1) void correlateAsMatrices(__global const SRC* restrict src,
                                                         __global DST* restrict dst, Layout layout,
                                                         __global const uint* restrict bands,
@@ -48,7 +68,7 @@ __kernel GROUP_SHAPE(GROUP, 1) void correlateAsMatrices(__global const SRC* rest
     __local uint planes[PLANES_OR_RESULTS] __attribute__((aligned(16)));
     __local long rowOffsets[IN_ROWS];
     __local int columnOffsets[IN_COLS];
-    __local uint marks[IN_ROWS], peak, anyMark;
+    __local uint marks[IN_ROWS], nans[IN_ROWS * NAN_PITCH], peak, anyMark, anyNan;
     const Tile tile = tileOfGroup();
     const uint item = get_local_id(0), lane = item % 32, warp = item / 32;
 
@@ -58,8 +78,10 @@ __kernel GROUP_SHAPE(GROUP, 1) void correlateAsMatrices(__global const SRC* rest
 #if SPLIT
     for (int y = item; y < IN_ROWS; y += GROUP)
         marks[y] = 0;
+    for (int i = item; i < IN_ROWS * NAN_PITCH; i += GROUP)
+        nans[i] = 0;
     if (item == 0)
-        peak = anyMark = 0;
+        peak = anyMark = anyNan = 0;
 #endif
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -93,13 +115,24 @@ __kernel GROUP_SHAPE(GROUP, 1) void correlateAsMatrices(__global const SRC* rest
     for (int i = 0; i < LOADS; ++i)
         largest = max(largest, max(as_uint(fabs(values[i].x)), as_uint(fabs(values[i].y))));
     if (isSpecial(as_float(largest))) {
-        atomic_or(&anyMark, 1);
+        // Reading the pixels again keeps this rare loop short.
+#pragma unroll 2
+        for (uint i = 0; i < 2 * LOADS; ++i) {
+            const uint column = x + i % 2, y = min(firstRow + i / 2 * LOADING_ROWS, IN_ROWS - 1u);
+            const float value = readPixel(src, rowOffset(layout, tile.y + y),
+                                          columnOffset(layout, tile.x + column, tile.channel));
+            if (isnan(value)) {
+                atomic_or(&nans[y * NAN_PITCH + column / 32], 1u << column % 32);
+                atomic_or(&anyNan, 1);
+            } else if (isSpecial(value)) {
+                atomic_or(&marks[y], markOf(column));
+                atomic_or(&anyMark, 1);
+            }
+        }
         largest = 0;
 #pragma unroll
         for (int i = 0; i < LOADS; ++i) {
             const bool left = isSpecial(values[i].x), right = isSpecial(values[i].y);
-            if ((left || right) && HAS_ROW(i))
-                atomic_or(&marks[firstRow + i * LOADING_ROWS], markOf(x) | markOf(x + 1));
             values[i] = (float2)(left ? 0 : values[i].x, right ? 0 : values[i].y);
             largest = max(largest, as_uint(fmax(fabs(values[i].x), fabs(values[i].y))));
         }
@@ -187,6 +220,9 @@ __kernel GROUP_SHAPE(GROUP, 1) void correlateAsMatrices(__global const SRC* rest
         results[y * OUT_PITCH + column] +=
             specialTerms(src, layout, weights, at, column, marks + y);
     }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint column = item; anyNan && column < OUT_COLS; column += GROUP)
+        spreadNans(nans, column, results);
     barrier(CLK_LOCAL_MEM_FENCE);
 #endif
     writeTile(dst, layout, tile, results);

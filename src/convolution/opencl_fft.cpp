@@ -48,6 +48,13 @@ struct Spectrum {
     cv::ocl::Queue queue;  ///< Kept so that no other queue gets its address, which is in the key.
 };
 
+/// Where the first pass notes the special pixels of `lines` lines, for the last.
+struct Marks {
+    Marks(size_t lines, int length)
+        : words(lines * 2 * sizeof(int)), nans(lines * (length / 16) * sizeof(int)) {}
+    Scratch words, nans;
+};
+
 class Passes {
 public:
     Passes(const FftTile& tile, int srcDepth, int workDepth, const runtime::DeviceTraits& device)
@@ -57,10 +64,11 @@ public:
 
     /// `src` is the image, or weights of the work depth.
     void transformRows(const UMat& src, const Layout& layout, const Batch& batch,
-                       const Scratch& spectra, const Scratch& marks) const {
+                       const Scratch& spectra, const Marks& marks) const {
         rowKernel("transformRows", work_, false)
             .run(rowGrid(batch.strips, batch.rows + layout.kernelRows - 1), reads(src), layout,
-                 batch, reads(rowTwiddles_), spectra.arg(), marks.arg(), int(src.depth() != src_));
+                 batch, reads(rowTwiddles_), spectra.arg(), marks.words.arg(), marks.nans.arg(),
+                 int(src.depth() != src_));
     }
 
     /// Without a `spectrum`, transforms one tile forward.
@@ -79,13 +87,14 @@ public:
     }
 
     void restoreRows(const Job<UMat>& job, const Target<UMat>& target, const Batch& batch,
-                     const Scratch& spectra, const Scratch& marks, double scale) const {
+                     const Scratch& spectra, const Marks& marks, double scale) const {
         const UMat& src = job.source.image;
         rowKernel("restoreRows", target.dst.depth(), true)
             .run(rowGrid(batch.strips, batch.rows), reads(src), writes(target.dst),
                  Layout(job.source, target.dst, job.kernelSize()), batch, reads(rowTwiddles_),
-                 spectra.arg(), marks.arg(), reads(*deviceWeights(*target.filter, work_)),
-                 WorkScalar(scale, work_).arg(), WorkScalar(job.delta, work_).arg());
+                 spectra.arg(), marks.words.arg(), marks.nans.arg(),
+                 reads(*deviceWeights(*target.filter, work_)), WorkScalar(scale, work_).arg(),
+                 WorkScalar(job.delta, work_).arg());
     }
 
     std::shared_ptr<const Spectrum> spectrumOf(const Filter& filter) const {
@@ -98,7 +107,7 @@ public:
             const int type = CV_MAKETYPE(work_, 2);
             const UMat points = runtime::DeviceOutput(noArray(), length, type).array();
             const Scratch rows(size_t(length.width) * weights.rows * CV_ELEM_SIZE(type));
-            const Scratch marks(weights.rows * sizeof(int));
+            const Marks marks(weights.rows, length.width);
             transformRows(weights, Layout({weights, {}}, weights, {1, 1}), {0, 1, 0, weights.rows},
                           rows, marks);
             filterColumns(rows, weights.rows, writes(points), length.height, 1, nullptr);
@@ -140,7 +149,7 @@ void correlateFft(const Job<UMat>& job, const FftTile& tile, const runtime::Devi
     const Passes passes(tile, problem.srcDepth, job.workDepth, device);
     const Layout layout(job.source, job.targets.front().dst, problem.kernel);
     const Scratch transformed(tile.scratchBytes(problem)), filtered(tile.scratchBytes(problem));
-    const Scratch marks(size_t(tile.stripsInBatch) * (tile.rowsInBatch + overlap) * sizeof(int));
+    const Marks marks(size_t(tile.stripsInBatch) * (tile.rowsInBatch + overlap), tile.length.width);
 
     for (int top = 0; top < problem.output.height; top += 2 * tile.rowsInBatch)
         for (int strip = 0; strip < strips; strip += tile.stripsInBatch) {

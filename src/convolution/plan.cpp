@@ -196,7 +196,8 @@ double tensorCost(const Problem& problem, const DeviceTraits& device) {
 
 /// The transforms that one group can hold, up to `wanted`.
 int fftLines(int length, int wanted, const Problem& problem, const DeviceTraits& device) {
-    const size_t lineBytes = (length + length / 16) * 2 * bytesOf(problem.workDepth) + 4;
+    const size_t lineBytes =
+        (length + length / 16) * 2 * bytesOf(problem.workDepth) + length / 4 + 8;
     int lines = wanted;
     while (lines > 0 &&
            (size_t(lines) * (length / 16) > std::min<size_t>(device.maxGroupSize, 256) ||
@@ -356,7 +357,7 @@ std::optional<TensorTile> tensorTile(const Problem& problem, const DeviceTraits&
         const size_t resultBytes = size_t(outputs.height) * (outputs.width + 8) * 4;
         const size_t items = size_t(32) * tile.warps.area();
         if (items <= device.maxGroupSize && 2 * items >= cols &&
-            std::max(pixelBytes, resultBytes) + 12 * rows + 4 * cols + 32 <= localLimit(device))
+            std::max(pixelBytes, resultBytes) + 32 * rows + 4 * cols + 32 <= localLimit(device))
             return tile;
     }
     return {};

@@ -110,8 +110,12 @@ TEST_P(DeviceVariant, MatchesThePlainSum) {
         Trial trial(variant.image, variant.type, variant.kernel, variant.algorithm, random);
         trial.options.ddepth = variant.ddepth;
         trial.vary(random, variant.keepsAlignment);
-        if (i == 0 && trial.parent.depth() >= CV_32F)
-            trial.parent(trial.roi).reshape(1)({5, 2, 1, 1}) = NAN;
+        // About one window in three gets a NaN, and then an infinity.
+        const int specials = i < 2 && trial.parent.depth() >= CV_32F
+                                 ? 1 + variant.image.area() / variant.kernel.area() / 3
+                                 : 0;
+        for (int special = 0; special < specials; ++special)
+            trial.setRandomPixel(i == 0 ? NAN : INFINITY, random);
         ASSERT_TRUE(trial.passesOnDevice());
     }
 }
@@ -140,9 +144,11 @@ const Variant variants[] = {
     {"tilesInBlocks", Hardware::smallGpu, CONVOLVE_DIRECT, CV_32FC1, CV_8S, {37, 20}, {45, 53}},
     {"separable", Hardware::gpu, CONVOLVE_SEPARABLE, CV_32FC1, CV_32F, {300, 150}, {35, 18}},
     {"tensorFloats", Hardware::gpu, CONVOLVE_TENSOR, CV_32FC1, CV_32F, {150, 140}, {19, 5}},
+    {"tensorWidest", Hardware::gpu, CONVOLVE_TENSOR, CV_32FC1, CV_8U, {120, 20}, {49, 2}},
     {"tensorBytes", Hardware::smallGpu, CONVOLVE_TENSOR, CV_8UC(5), CV_16U, {140, 80}, {8, 11}},
     {"fftInBatches", Hardware::smallGpu, CONVOLVE_FFT, CV_32FC2, CV_32F, {100, 150}, {7, 10}, true},
-    {"fftLongRows", Hardware::gpu, CONVOLVE_FFT, CV_8UC1, CV_8U, {600, 8}, {300, 2}, true},
+    {"fftLongRows", Hardware::gpu, CONVOLVE_FFT, CV_32FC1, CV_32F, {600, 8}, {300, 2}, true},
+    {"fftBytes", Hardware::gpu, CONVOLVE_FFT, CV_8UC3, CV_8U, {50, 30}, {9, 9}, true},
     {"fftLongColumns", Hardware::gpu, CONVOLVE_FFT, CV_64FC1, CV_64F, {9, 300}, {3, 280}, true},
 };
 INSTANTIATE_TEST_SUITE_P(, DeviceVariant, testing::ValuesIn(variants),

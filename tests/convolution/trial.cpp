@@ -101,8 +101,12 @@ void Trial::vary(cv::RNG& random, bool keepsAlignment) {
         for (const double special :
              {double(NAN), double(INFINITY), -double(INFINITY), 1e20F + 0.0, -3e30})
             if (random(2))
-                parent.reshape(1)({random.uniform(0, parent.cols * parent.channels()),
-                                   random.uniform(0, parent.rows), 1, 1}) = special;
+                setRandomPixel(special, random);
+}
+
+void Trial::setRandomPixel(double value, cv::RNG& random) {
+    const int x = random.uniform(0, parent.cols * parent.channels());
+    parent.reshape(1)({x, random.uniform(0, parent.rows), 1, 1}) = value;
 }
 
 testing::AssertionResult Trial::accepts(cv::InputArray result) const {

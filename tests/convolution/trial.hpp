@@ -16,6 +16,8 @@ struct Trial {
     /// With `keepsAlignment`, all that a kernel is compiled for stays as it is.
     void vary(cv::RNG& random, bool keepsAlignment = false);
 
+    void setRandomPixel(double value, cv::RNG& random);
+
     /// Whether `result` is within the error bound everywhere.
     testing::AssertionResult accepts(cv::InputArray result) const;
 
