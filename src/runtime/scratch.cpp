@@ -81,8 +81,8 @@ UMat Scratch::matrix(int rows, int cols, int type) const {
     CV_Assert(size_t(rows) * cols * elementBytes <= buffer_.u->size);
     UMat view = buffer_;
     view.flags = (view.flags & ~Mat::TYPE_MASK) | type;
-    view.rows = rows;
-    view.cols = cols;
+    view.size[0] = view.rows = rows;  // OpenCV 5 keeps the two apart.
+    view.size[1] = view.cols = cols;
     view.step[0] = cols * elementBytes;
     view.step[1] = elementBytes;
     return view;

@@ -48,15 +48,15 @@ def test_kernel_refuses_to_lose_a_result(image) -> None:
 def test_every_kind_of_value() -> None:
     kernel = ocl.Kernel(
         """typedef struct { int a; float b; } Pair;
-        kernel void all(global float* out, local float* shared, long big, int2 point, float2 reals,
-                        Pair pair) {
+        kernel void echo(global float* out, local float* shared, long big, int2 point, float2 reals,
+                         Pair pair) {
             const float values[] = {big & 7, point.y, reals.y, pair.a + pair.b};
             const int i = get_local_id(0);
             shared[i] = values[i];
             barrier(CLK_LOCAL_MEM_FENCE);
             out[i] = shared[3 - i];
         }""",
-        "all",
+        "echo",
     )
     out = np.zeros((1, 4), np.float32)
     values = [2**60 + 1, (0, np.int16(-2)), (1, np.float32(0.1)), struct.pack("if", 4, 0.5)]
