@@ -199,8 +199,10 @@ struct Kernels {
 
     static void addProducts(const Panel& a, const Panel& b, double* products, size_t pitch) {
         const int vectors = (b.width + lanes - 1) / lanes;
-        for (int strip = 0; strip < vectors; strip += blockVectors) {
-            const int end = std::min(vectors, strip + blockVectors);
+        // Strips of equal width, because a last one of a single vector would run at half speed.
+        const int strips = (vectors + blockVectors - 1) / blockVectors;
+        for (int index = 0; index < strips; ++index) {
+            const int strip = vectors * index / strips, end = vectors * (index + 1) / strips;
             for (int i = 0; i < a.width; i += blockRows) {
                 const int first = a.words == b.words ? std::max(strip, i / lanes) : strip;
                 if (first >= end)

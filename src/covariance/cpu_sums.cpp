@@ -187,7 +187,7 @@ Sums sumAbout(const SampleSet& set, const std::vector<double>& pivots, Lane lane
     threads = int(std::clamp<double>(work / productsPerThread, 1, threads));
     // Equal splits of one tile balance perfectly. Unequal tiles need a few tasks for each thread.
     const int wanted =
-        tiles.size() == 1 || threads == 1 ? threads : divUp(4 * threads, unsigned(tiles.size()));
+        tiles.size() == 1 || threads == 1 ? threads : divUp(8 * threads, unsigned(tiles.size()));
     const int splits = std::clamp(set.count() / maxPanelRows, 1, wanted);
 
     Sums all{std::vector<double>(pivots.size()), std::vector<double>(pivots.size()),
