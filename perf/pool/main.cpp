@@ -202,7 +202,6 @@ BENCHMARK_CAPTURE(frameStream, 8UC3_stockFilter, CV_8UC3, true)->Arg(3)->Apply(r
 BENCHMARK(covarianceStream)
     ->ArgNames({"arrayMB", "pinned", "variables"})
     ->Args({1000, 1, 64})
-    ->Args({2000, 0, 64})
     ->Args({2000, 0, 512})
     ->Args({20000, 0, 64})
     ->UseRealTime()

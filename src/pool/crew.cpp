@@ -87,6 +87,7 @@ void Crew::runOne(std::unique_lock<std::mutex>& lock, size_t worker, Series& ser
     }
     --series.waiting;
     ++series.running;
+    series.pace.start(worker);
     lock.unlock();
 
     const auto start = std::chrono::steady_clock::now();
@@ -108,9 +109,8 @@ void Crew::runOne(std::unique_lock<std::mutex>& lock, size_t worker, Series& ser
 
     lock.lock();
     --series.running;
-    if (!error)
-        series.pace.record(worker, time.count());
-    else if (series.job)
+    series.pace.finish(worker, time.count());
+    if (error && series.job)
         series.fail(index, error);
 }
 

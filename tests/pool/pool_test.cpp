@@ -102,25 +102,50 @@ TEST(DevicePool, PassesErrorsOnAndStaysUsable) {
     EXPECT_THAT(errorOf([] { DevicePool("::no such"); }), HasSubstr("matches no OpenCL device"));
 }
 
+DeviceInfo imagined(const std::string& type, int computeUnits) {
+    DeviceInfo device;
+    device.type = type;
+    device.name = type + std::to_string(device.computeUnits = computeUnits);
+    return device;
+}
+
 TEST(Pace, ASlowDeviceTakesOnlyWhatItFinishesInTime) {
-    DeviceInfo gpu, smallGpu, cpu;
-    gpu.name = gpu.type = smallGpu.type = "GPU";
-    cpu.name = cpu.type = "CPU";
-    gpu.computeUnits = 2;
-    cpu.computeUnits = 64;
-    const std::vector workers{cpu, gpu};
+    const std::vector workers{imagined("GPU", 1), imagined("GPU", 2)};
     cvx::pool::Pace pace(workers);
-    EXPECT_FALSE(pace.shouldTake(0, 200));
-    EXPECT_TRUE(pace.shouldTake(0, 300));
-    pace.record(0, 10);
-    pace.record(1, 1);
+    EXPECT_TRUE(pace.shouldTake(0, 1));
+    pace.finish(0, 10);
+    pace.finish(1, 1);
     EXPECT_TRUE(pace.shouldTake(0, 10));
     EXPECT_FALSE(pace.shouldTake(0, 9));
     EXPECT_TRUE(pace.shouldTake(1, 1));
     EXPECT_FALSE(pace.shouldTake(1, 0));
-    EXPECT_THAT(cvx::pool::strongestModel({cpu, smallGpu, gpu, gpu}),
-                testing::ElementsAre(testing::Field(&DeviceInfo::name, "GPU"),
-                                     testing::Field(&DeviceInfo::name, "GPU")));
+    EXPECT_THAT(
+        cvx::pool::strongestModel({imagined("CPU", 64), workers[0], workers[1], workers[1]}),
+        testing::ElementsAre(testing::Field(&DeviceInfo::name, "GPU2"),
+                             testing::Field(&DeviceInfo::name, "GPU2")));
+}
+
+TEST(Pace, ACpuStaysBesideAGpuOnlyIfTheyAreFasterTogether) {
+    const std::vector workers{imagined("CPU", 16), imagined("GPU", 132)};
+    for (const double cpuTime : {0.1, 4.0})
+        for (const double slowedTime : {1.1, 2.0}) {
+            cvx::pool::Pace pace(workers);
+            const auto runOnGpu = [&](double seconds) {
+                pace.start(1);
+                pace.finish(1, seconds);
+            };
+            for (int job = 0; job < 9; ++job) {
+                EXPECT_FALSE(pace.shouldTake(0, 1000));
+                runOnGpu(job == 0 ? 500 : 1);
+            }
+            EXPECT_FALSE(pace.shouldTake(0, 200));
+            EXPECT_TRUE(pace.shouldTake(0, 300));
+            pace.start(0);
+            runOnGpu(slowedTime);
+            pace.finish(0, cpuTime);
+            EXPECT_EQ(pace.shouldTake(0, 1000), 1 / slowedTime + 1 / cpuTime > 1);
+            EXPECT_TRUE(pace.shouldTake(0, 1) || pace.shouldTake(1, 1));
+        }
 }
 
 TEST(Plan, CoversAnyShapeWithinTheLimits) {
