@@ -11,6 +11,11 @@ void dpotrf_(const char* triangle, const int* size, double* matrix, const int* p
              size_t);
 void dtrtri_(const char* triangle, const char* diagonal, const int* size, double* matrix,
              const int* pitch, int* status, size_t, size_t);
+void dgeqrf_(const int* rows, const int* columns, double* matrix, const int* pitch, double* scales,
+             double* work, const int* workSize, int* status);
+void dorgqr_(const int* rows, const int* columns, const int* reflections, double* matrix,
+             const int* pitch, const double* scales, double* work, const int* workSize,
+             int* status);
 }
 
 namespace cv::cvx::projection {
@@ -36,6 +41,19 @@ Eigen eigenOf(const Mat_<double>& symmetric) {
     flip(eigen.values, eigen.values, 0);
     flip(eigen.vectors, eigen.vectors, 0);
     return eigen;
+}
+
+void orthonormalise(Mat_<double>& vectors) {
+    constexpr int blockSize = 64;
+    const int length = vectors.cols, count = vectors.rows, pitch = int(vectors.step1()),
+              workSize = blockSize * count;
+    std::vector<double> scales(count), work(workSize);
+    int status = 0;
+    dgeqrf_(&length, &count, vectors[0], &pitch, scales.data(), work.data(), &workSize, &status);
+    CV_Assert(status == 0);
+    dorgqr_(&length, &count, &count, vectors[0], &pitch, scales.data(), work.data(), &workSize,
+            &status);
+    CV_Assert(status == 0);
 }
 
 Mat_<double> inverseCholesky(const Mat_<double>& symmetric) {

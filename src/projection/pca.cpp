@@ -24,8 +24,12 @@ Mat_<double> unscramble(const Mat_<double>& vectors, InputArray data, const Mat&
         repeat(Mat_<double>(mean), deviations.rows / mean.rows, deviations.cols / mean.cols);
     cov::Request request(deviations);
     request.byColumns = !byColumns;
-    const Mat result = detail::AffineMap(vectors, {}, {}).onCpu(request, false);
-    return byColumns ? Mat(result.t()) : result;
+    const Mat mapped = detail::AffineMap(vectors, {}, {}).onCpu(request, false);
+    Mat_<double> result = byColumns ? Mat(mapped.t()) : mapped;
+    // A component without variance, which n samples about their mean always have, is now rounding
+    // noise that lies along the others.
+    projection::orthonormalise(result);
+    return result;
 }
 
 void analyse(PCA& pca, InputArray data, InputArray givenMean, int flags,
@@ -63,8 +67,8 @@ void analyse(PCA& pca, InputArray data, InputArray givenMean, int flags,
     for (int i = 0; i < kept; ++i) {
         double least = 0, greatest = 0;
         minMaxIdx(vectors.row(i), &least, &greatest);
-        if (const double length = norm(vectors.row(i)); length > 0)
-            vectors.row(i) *= (greatest >= -least ? 1 : -1) / length;
+        if (greatest < -least)
+            vectors.row(i) *= -1;
     }
     // New Mats, because copies of this object share the old ones.
     pca = PCA();
