@@ -4,8 +4,10 @@
 
 #include "common/fp64.cl"
 
-// Build options are tested in ordinary conditions, and some drivers print every warning.
+// Some drivers print every warning. Build options are tested in ordinary conditions, and unrolling
+// is only a hint.
 #pragma clang diagnostic ignored "-Wconstant-logical-operand"
+#pragma clang diagnostic ignored "-Wpass-failed"
 
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
