@@ -33,6 +33,9 @@ void mergeMoments(const Mat& a, double aWeight, const Mat& b, double bWeight, Ma
         return Split{moments.at<double>(row, j),
                      hasRemainder(moments) ? moments.at<double>(row + size, j) : 0};
     };
+    // Without weight, the gap is the mean itself, whose square may overflow.
+    if (pull == 0)
+        std::fill(gaps.begin(), gaps.end(), 0);
     const auto mergeRows = [&](const Range& rows) {
         for (int row = rows.start; row < rows.end; ++row)
             for (int j = 0; j < size; ++j)

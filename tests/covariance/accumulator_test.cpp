@@ -71,6 +71,15 @@ TEST(Accumulator, TakesAChunkThatItsMaskEmpties) {
     EXPECT_TRUE(support::ranOnTestDevice());
 }
 
+TEST(Accumulator, GivesZeroForAHugeConstant) {
+    const cv::Mat_<double> samples({2, 2}, {1e200, 1, 1e200, 3});
+    CovarianceAccumulator accumulator;
+    accumulator.add(upload(samples));
+    cv::Matx22d covar;
+    accumulator.result(covar);
+    EXPECT_EQ(covar, cv::Matx22d(0, 0, 0, 2));
+}
+
 TEST(Accumulator, MergesAcrossDevices) {
     const std::vector<cvx::ocl::DeviceInfo> devices = cvx::ocl::listDevices();
     const cv::Mat samples = hardSamples(100 * int(devices.size() + 1), 3, CV_8U);
