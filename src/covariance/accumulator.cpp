@@ -164,10 +164,8 @@ void CovarianceAccumulator::result(OutputArray covar, OutputArray mean, int ddof
         decltype(moments) scaled, rounded;
         moments.rowRange(cov::scatterRows(size)).convertTo(scaled, depth, 1 / divisor);
         moments.row(0).convertTo(rounded, depth);
-        if (covar.needed())
-            scaled.copyTo(covar);
-        if (mean.needed())
-            rounded.copyTo(mean);
+        runtime::copyOut(scaled, covar);
+        runtime::copyOut(rounded, mean);
         return "divide";
     };
     runtime::dispatch(

@@ -2,6 +2,7 @@
 #include <opencv2/cvx/covariance.hpp>
 
 #include "covariance/scrambled.hpp"
+#include "runtime/arrays.hpp"
 
 #include <climits>
 
@@ -108,7 +109,7 @@ void runOnImages(const std::vector<Array>& images, OutputArray covar, InputOutpu
     runOnMatrix<Array>(stack.reshape(1, count), covar, flatMean, (flags & ~COVAR_COLS) | COVAR_ROWS,
                        ctype);
     if (!(flags & COVAR_USE_AVG) && mean.needed())
-        flatMean.reshape(first.channels(), first.rows).copyTo(mean);
+        runtime::copyOut(flatMean.reshape(first.channels(), first.rows), mean);
 }
 
 }  // namespace

@@ -114,8 +114,11 @@ class Results {
 public:
     Results(const Request& request, const Inputs<UMat>& in)
         : about_(runtime::deviceInput(request.about)) {
+        // The request takes its shape from the caller's samples, even if the kernels read a copy.
+        const UMat ownX = runtime::ownUMat(request.x),
+                   ownY = request.y ? runtime::ownUMat(*request.y) : UMat();
         const std::initializer_list<UMat> read{
-            in.x, in.y, in.mask, in.frequencies, in.reliabilities, about_};
+            ownX, ownY, in.x, in.y, in.mask, in.frequencies, in.reliabilities, about_};
         outputs_[0].emplace(request.covar, request.covarSize(), request.resultDepth, read);
         if (request.meanX.needed())
             outputs_[1].emplace(request.meanX, request.meanSize(in.x), request.resultDepth, read);

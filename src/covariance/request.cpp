@@ -9,8 +9,23 @@ namespace {
 
 constexpr double maxResultEntries = double(maxVariables) * maxVariables;
 
+/// Beyond these, a total's terms, or their products with squared deviations, near a double's
+/// limits.
+constexpr double leastTotal = 1e-200, greatestTotal = 1e200;
+
+[[noreturn]] void refuseScaleOfWeights() {
+    refuse("weights or reliabilities are too small or too large to sum as doubles. Divide the "
+           "reliabilities by the largest of them");
+}
+
 std::string describe(Size size) {
     return format("%d x %d", size.height, size.width);
+}
+
+bool isList(InputArray array) {
+    return array.isMatVector() || array.isUMatVector() ||
+           array.kind() == _InputArray::STD_ARRAY_MAT ||
+           array.kind() == _InputArray::STD_VECTOR_VECTOR;
 }
 
 void validateOperand(const Request& request, InputArray operand, const char* name) {
@@ -56,8 +71,7 @@ void refuse(const std::string& message) {
 }
 
 void requireMatrix(InputArray array, const char* name) {
-    if (array.isMatVector() || array.isUMatVector() || array.kind() == _InputArray::STD_ARRAY_MAT ||
-        array.kind() == _InputArray::STD_VECTOR_VECTOR)
+    if (isList(array))
         refuse(format("%s is a list of arrays. Join them into one matrix with cv::vconcat", name));
     if (array.empty())
         refuse(format("%s is empty. Check that it was loaded or filled", name));
@@ -76,10 +90,13 @@ void requireResultDepth(int depth) {
 void requireFits(OutputArray output, const char* name, Size size, int type) {
     if (!output.needed())
         return;
+    const bool isVector = std::min(size.width, size.height) == 1;
+    if (isList(output) || (output.isVector() && !isVector))
+        refuse(format("%s is a list, but the result is one %s matrix. Pass a Mat or a UMat", name,
+                      describe(size).c_str()));
     if (output.fixedType() && output.type() != type)
         refuse(format("%s can only hold %s, but the result is %s. Ask for its depth", name,
                       typeToString(output.type()).c_str(), typeToString(type).c_str()));
-    const bool isVector = std::min(size.width, size.height) == 1;
     const bool fitsTransposed =
         isVector && output.isMatx() && output.total() == size_t(size.area());
     if (output.fixedSize() && output.size() != size && !fitsTransposed)
@@ -153,6 +170,8 @@ double divisorFor(const WeightTotals& totals, int ddof) {
         refuse(format("ddof is %d, but must not be negative", ddof));
     if (totals.count == 0)
         refuse("there are no samples, or the mask and weights leave none");
+    if (std::min(totals.weight, totals.trust) < leastTotal)
+        refuseScaleOfWeights();
     const double divisor = totals.weight - ddof * (totals.trust / totals.weight);
     // What is left of one weighted sample is rounding noise, not always zero.
     if (divisor <= 1e-15 * totals.weight)
@@ -163,9 +182,11 @@ double divisorFor(const WeightTotals& totals, int ddof) {
 }
 
 double divisorFor(const WeightTotals& totals, const Request& request) {
-    if (totals.invalid > 0 || !std::isfinite(totals.trust + totals.weight))
+    if (totals.invalid > 0)
         refuse("weights or reliabilities hold a negative or non-finite value. Use 0 to leave a "
                "sample out");
+    if (!(totals.weight + totals.trust <= greatestTotal))
+        refuseScaleOfWeights();
     return request.ddof ? divisorFor(totals, *request.ddof) : request.divisor;
 }
 

@@ -70,7 +70,7 @@ std::string AffineMap::onDevice(const cov::Request& request, OutputArray result,
     const cov::Shape& shape = layout.shape;
     const UMat coefficients = coefficientsOnDevice(laneDepth, plan.step, plan.chunk);
     const runtime::DeviceOutput output(result, resultSize(request, lengthOnly), request.resultDepth,
-                                       {in.x});
+                                       {in.x, runtime::ownUMat(request.x)});
     const UMat& target = output.array();
     const bool isImage = lengthOnly && request.isImage();
 

@@ -44,6 +44,18 @@ UMat deviceInput(InputArray array, bool withParent) {
     return copy;
 }
 
+void copyOut(InputArray result, OutputArray output) {
+    if (!output.needed())
+        return;
+    if (result.isUMat() && !output.isUMat() && !output.isMat()) {
+        Mat host;
+        result.copyTo(host);
+        host.copyTo(output);
+    } else {
+        result.copyTo(output);
+    }
+}
+
 DeviceOutput::DeviceOutput(OutputArray output, Size size, int type,
                            std::initializer_list<UMat> inputs)
     : output_(output) {
@@ -59,8 +71,8 @@ DeviceOutput::DeviceOutput(OutputArray output, Size size, int type,
 }
 
 void DeviceOutput::commit() const {
-    if (isTemporary_ && output_.needed())
-        array_.copyTo(output_);
+    if (isTemporary_)
+        copyOut(array_, output_);
 }
 
 }  // namespace cv::cvx::runtime

@@ -17,6 +17,15 @@ bool isOnDevice(const UMat& array);
 /// place in its parent if `withParent` is set. Declines if the device has no room.
 UMat deviceInput(InputArray array, bool withParent = false);
 
+/// The caller's own UMat, of which deviceInput may have made a copy. Empty for any other array.
+inline UMat ownUMat(InputArray array) {
+    return array.isUMat() ? array.getUMat() : UMat();
+}
+
+/// Array::copyTo, for an output of any kind. UMat::copyTo alone writes past the end of a
+/// std::vector or Matx that holds a column as a row.
+void copyOut(InputArray result, OutputArray output);
+
 /// Where kernels write a result: the caller's own UMat if they can, else a temporary.
 class DeviceOutput {
 public:

@@ -75,7 +75,7 @@ void run(const std::vector<Operand>& operands, const std::function<void(Array*)>
         if (caller && !fits && isFresh && !output->fixedSize() && !output->fixedType())
             *caller = result;
         else
-            result.copyTo(*output);
+            runtime::copyOut(result, *output);
     }
 }
 

@@ -105,6 +105,46 @@ TEST(Covariance, TakesPointsAndFillsAMatx) {
     EXPECT_EQ(mean, cv::Vec2d(1, 1));
 }
 
+TEST(Covariance, FillsAVectorOrAMatxWithAColumn) {
+    const cv::Mat columns = cv::Mat(line + cv::repeat(cv::Mat(cv::Matx12d(0, 7)), 3, 1)).t();
+    std::vector<double> listed;
+    cv::Matx12d row;
+    for (const cv::_OutputArray& mean : {cv::_OutputArray(listed), cv::_OutputArray(row)}) {
+        cvx::covariance(upload(columns), noArray(), mean, noArray(), noArray(), 1, CV_64F,
+                        cvx::SAMPLES_IN_COLS);
+        EXPECT_TRUE(support::ranOnTestDevice());
+    }
+    EXPECT_THAT(listed, testing::ElementsAre(1, 8));
+    EXPECT_EQ(row, cv::Matx12d(1, 8));
+
+    cv::Vec2d column;
+    cvx::calcCovarMatrix(std::vector{upload(line.row(0)), upload(line.row(1))}, noArray(), column,
+                         cv::COVAR_NORMAL);
+    EXPECT_EQ(column, cv::Vec2d(0.5, 1.5));
+}
+
+TEST(Covariance, WritesOverAnImageThatItHadToUpload) {
+    cv::UMat both = (cvx::ocl::DeviceScope("disabled"), upload(line.reshape(2, 1))), mean;
+    cvx::covariance(both, both, mean);
+    EXPECT_TRUE(support::ranOnTestDevice());
+    EXPECT_TRUE(matches(both, mean, reference(line)));
+}
+
+TEST(Covariance, IgnoresTheScaleOfReliabilitiesOrRefusesIt) {
+    cv::UMat covar;
+    const auto scaledBy = [&](double scale) {
+        cvx::covariance(upload(line), covar, noArray(), noArray(), noArray(), 1, CV_64F,
+                        cvx::SAMPLES_IN_ROWS, std::vector{scale, 4 * scale, scale});
+    };
+    for (const double scale : {1e-99, 1e99}) {
+        scaledBy(scale);
+        EXPECT_NEAR(firstEntry(covar), 2.0 / 3, 1e-14);
+    }
+    for (const double scale : {1e-310, 1e-200, 1e-160, 1e160})
+        EXPECT_THAT(support::errorOf([&] { scaledBy(scale); }),
+                    testing::HasSubstr("by the largest"));
+}
+
 TEST(Covariance, FallsBackWithoutFp64) {
     const auto hardware = pretend(Hardware::Small);
     cv::UMat covar, mean;
@@ -258,6 +298,16 @@ TEST(Covariance, RefusesBadInputAndLeavesTheOutputsAlone) {
          [&] {
              cv::Mat_<float> narrow;
              cvx::covariance(samples, covar, narrow);
+         }},
+        {"mean is a list",
+         [&] {
+             std::vector<double> flat;
+             cvx::covarianceOfSets(samples, 3, covar, flat, 0);
+         }},
+        {"covar is a list",
+         [&] {
+             std::vector<cv::Mat> each;
+             cvx::covarianceOfSets(samples, 1, each, mean);
          }},
         {"same samples",
          [&] { cvx::crossCovariance(samples, samples.rowRange(0, 2), covar, mean); }},

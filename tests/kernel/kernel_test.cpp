@@ -357,6 +357,10 @@ TEST(Operation, FollowsItsInputAndFillsAnyOutput) {
     offset(upload(src), parent.rowRange(3, 6), 2);
     offset(src, parent.rowRange(0, 3), 2);
     EXPECT_TRUE(identical(parent, cv::repeat(src + 2, 2, 1)));
+
+    std::vector<uchar> listed;
+    offset(upload(cv::Mat_<uchar>({1, 2, 3})), listed, 1);
+    EXPECT_THAT(listed, testing::ElementsAre(2, 3, 4));
 }
 
 TEST(Operation, FallsBackWithTheReasonButHidesNoMistake) {

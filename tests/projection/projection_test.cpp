@@ -80,6 +80,14 @@ TEST(Mahalanobis, KeepsANaNToItsOwnSample) {
         EXPECT_EQ(std::isnan(values(s)), s == 7);
 }
 
+TEST(Mahalanobis, FillsAVector) {
+    const cv::Mat_<int> points({3, 2}, {3, 4, 5, 12, 8, 15});
+    std::vector<float> distances;
+    cvx::mahalanobis(upload(points), cv::Vec2d(), cv::Matx22d::eye(), distances, 0, CV_32F);
+    EXPECT_TRUE(support::ranOnTestDevice());
+    EXPECT_THAT(distances, testing::ElementsAre(5, 13, 17));
+}
+
 TEST(Mahalanobis, RefusesASingularMatrixUnlessRegularised) {
     const cv::Mat point = (cv::Mat_<double>(1, 2) << 3, 4), origin = cv::Mat::zeros(1, 2, CV_64F);
     cv::Mat distances, covar, mean;
@@ -152,6 +160,17 @@ TEST_P(PcaOf, DiagonalisesTheCovarianceAndProjects) {
     EXPECT_LT(relativeError(reference(oriented(download(white)), 0).covar,
                             cv::Mat::eye(kept, kept, CV_64F)),
               10 * bound);
+}
+
+TEST(Pca, RebuildsFewSamplesFromAllTheirComponents) {
+    const cv::Mat distinct = correlatedSamples(7, 300, CV_64F);
+    for (const cv::Mat& samples : {distinct, cv::repeat(distinct, 2, 1), distinct.row(0)}) {
+        const cvx::PCA pca(upload(samples), noArray(), cv::PCA::DATA_AS_ROW);
+        EXPECT_LT(relativeError(pca.eigenvectors * pca.eigenvectors.t(),
+                                cv::Mat::eye(samples.rows, samples.rows, CV_64F)),
+                  1e-12);
+        EXPECT_LT(relativeError(pca.backProject(pca.project(samples)), samples), 1e-12);
+    }
 }
 
 /// Variances 16, 4, 1 and 0 along the axes.
