@@ -24,11 +24,14 @@ std::vector<const Workload*> chooseWorkloads(const BenchOptions& options) {
         } catch (const std::regex_error&) {
             throw std::invalid_argument("\"" + pattern + "\" is not a regular expression");
         }
-        const size_t before = chosen.size();
+        bool matches = false;
         for (const Workload& workload : workloads::all())
-            if (std::regex_search(workload.name, expression))
-                chosen.push_back(&workload);
-        if (chosen.size() == before)
+            if (std::regex_search(workload.name, expression)) {
+                matches = true;
+                if (std::find(chosen.begin(), chosen.end(), &workload) == chosen.end())
+                    chosen.push_back(&workload);
+            }
+        if (!matches)
             throw std::invalid_argument("no workload matches \"" + pattern +
                                         "\"; `cvx bench --list` names them");
     }

@@ -4,11 +4,12 @@
 #include <opencv2/core.hpp>
 
 #include <iostream>
+#include <regex>
 
 int main(int argc, char** argv) try {
     CLI::App app("Lists, diagnoses and benchmarks the OpenCL devices that OpenCV can use.", "cvx");
     app.set_version_flag("--version", "cvx " CVX_VERSION ", OpenCV " CV_VERSION);
-    app.require_subcommand(1);
+    app.require_subcommand(0, 1);
     int status = 0;
 
     bool json = false;
@@ -32,6 +33,7 @@ int main(int argc, char** argv) try {
     bench->add_option("-d,--device", options.selectors, "A selector; repeatable (default: all)")
         ->allow_extra_args(false);
     bench->add_option("--seconds", options.seconds, "How long to repeat each call")
+        ->capture_default_str()
         ->check(CLI::NonNegativeNumber);
     bench->add_option("--report", options.report, "Also write a page of plots to this HTML file");
     bench->add_flag("--list", options.list, "List the workloads and stop");
@@ -57,9 +59,14 @@ int main(int argc, char** argv) try {
     sweep->callback([&] { status = cli::sweep(random); });
 
     CLI11_PARSE(app, argc, argv);
+    if (app.get_subcommands().empty()) {
+        std::cerr << app.help();
+        return 1;
+    }
     return status;
 } catch (const cv::Exception& error) {
-    std::cerr << "cvx: " << error.err << '\n';
+    // OpenCV puts "> " before each line of a longer message, and a line end after the last.
+    std::cerr << "cvx: " << std::regex_replace(error.err, std::regex("(^|\n)> |\n$"), "$1") << '\n';
     return 1;
 } catch (const std::exception& error) {
     std::cerr << "cvx: " << error.what() << '\n';

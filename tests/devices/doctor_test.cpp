@@ -235,4 +235,16 @@ TEST_F(Doctor, DevicesAreListedWithTheirSelectors) {
                       HasSubstr(":ACCELERATOR:0"), HasSubstr(":CPU:0")));
 }
 
+TEST_F(Doctor, TheProgramHelpsWithWhatIsMistyped) {
+    const auto outputOf = [](std::vector<std::string> words) {
+        words.insert(words.begin(), CVX_PROGRAM);
+        return run({machine("pocl-and-fake")}, words).output;
+    };
+    EXPECT_THAT(outputOf({}), HasSubstr("Subcommands:"));
+    EXPECT_THAT(outputOf({"device"}), HasSubstr("not expected: device"));
+    EXPECT_THAT(outputOf({"bench", "-d", "gpu"}),
+                AllOf(HasSubstr("cvx: selector"), testing::Not(HasSubstr("\n> "))));
+    EXPECT_EQ(outputOf({"bench", "--list", "C5", "C5"}), outputOf({"bench", "--list", "C5"}));
+}
+
 }  // namespace
