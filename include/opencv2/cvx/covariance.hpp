@@ -37,7 +37,8 @@ population's.
 @param depth CV_64F or CV_32F, for both results.
 @param layout A #SampleLayout.
 @param reliabilities How far each sample is trusted (numpy's `aweights`), shaped like the mask.
-Their scale does not matter.
+Their scale does not matter, as long as their sum and that of their squares are within 1e-200 to
+1e200.
 */
 CV_EXPORTS_W void covariance(InputArray samples, OutputArray covar, OutputArray mean = noArray(),
                              InputArray mask = noArray(), InputArray weights = noArray(),
