@@ -119,9 +119,9 @@ BoundArguments::BoundArguments(const Device& device, const Function& function,
 void BoundArguments::addArray(const UMat& array, bool stockLayout) {
     const Parameter& parameter = next();
     require(Parameter::Global);
+    if (array.empty())
+        refuse("needs a UMat that is not empty. Create an output before the launch");
     if (!imageOf(parameter).empty()) {
-        if (array.empty())
-            refuse("needs a UMat that is not empty. Create an output before the launch");
         if (array.dims > 2)
             refuse("needs a UMat of two dimensions");
         const size_t element = array.elemSize1();
@@ -134,14 +134,14 @@ void BoundArguments::addArray(const UMat& array, bool stockLayout) {
     }
     // The stock layout comes with byte pointers for every type.
     const std::optional<NumberType>& pointee = parameter.number;
-    if (pointee && !array.empty() && !pointsTo(*pointee, array.depth()) &&
+    if (pointee && !pointsTo(*pointee, array.depth()) &&
         !(stockLayout && pointee->elementBytes == 1))
         refuse("points to another type. Convert the UMat, or pass it in a cv::ocl::KernelArg to "
                "reinterpret its bytes");
     if (stockLayout)
         return addStock(parameter.isConst ? KernelArg::ReadOnly(array)
                                           : KernelArg::ReadWrite(array));
-    if (!array.empty() && (array.offset != 0 || !array.isContinuous()))
+    if (array.offset != 0 || !array.isContinuous())
         refuse("is a plain pointer, which cannot follow a ROI. Declare it with CVX_IN or CVX_OUT, "
                "or pass a clone");
     addBuffer(array, !parameter.isConst, false);

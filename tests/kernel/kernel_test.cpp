@@ -183,6 +183,7 @@ TEST(Arguments, OfTheWrongCountTypeOrAddressSpaceAreNamed) {
     expectError([&] { add.run(1, image, 1, 2.5); }, {"too many", "argument 3, the double 2.5"});
     expectError([&] { add.run(1, 1, image); }, {"argument 1", "uchar* data' needs a UMat"});
     expectError([&] { add.run(1, UMat(), 1); }, {"data'", "not empty"});
+    expectError([&] { staged.run(1, UMat(), ints, tile); }, {"out'", "not empty"});
     expectError([&] { staged.run(1, ints, ints, ints); }, {"'local int* tile'", "Local"});
     expectError([&] { staged.run(1, tile, ints, tile); }, {"'global int* out' needs a UMat"});
     expectError([&] { staged.run(1, ints, floats, tile); }, {"CV_32FC1", "'constant int* in'"});
