@@ -2,9 +2,13 @@
 #include "covariance/samples.cl"
 
 #if WEIGHTED
-typedef double4 Summary;  // Samples, weight, weight times reliability, invalid weights.
+typedef double4 Summary;  // Mirrors WeightTotals in request.hpp.
+INLINE Summary merged(Summary a, Summary b) {
+    return a + b + (Summary)(0, 0, 0, 2 * a.y * b.y);
+}
 #else
 typedef uint Summary;  // Samples.
+#define merged(a, b) ((a) + (b))
 #endif
 
 kernel __attribute__((reqd_work_group_size(HELPER_GROUP, 1, 1))) void
@@ -25,18 +29,20 @@ summariseWeights(KERNEL_JOB_PARAMETERS, global Summary* summaries) {
             const double weight = frequency * reliability;
             const bool isValid = frequency >= 0 && reliability >= 0 && isfinite(weight);
             if (isIncluded(sample))
-                part += (Summary)(weight > 0, weight, weight * reliability, !isValid);
+                part = merged(part, (Summary)(isValid ? (double)(weight > 0) : NAN, weight,
+                                              weight * reliability,
+                                              weight * reliability * (frequency - 1)));
 #else
             part += isIncluded(sample);
 #endif
         }
-        sum += part;
+        sum = merged(sum, part);
     }
     parts[item] = sum;
     for (uint active = HELPER_GROUP / 2; active > 0; active /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (item < active)
-            parts[item] += parts[item + active];
+            parts[item] = merged(parts[item], parts[item + active]);
     }
     if (item == 0)
         summaries[get_group_id(0)] = parts[0];

@@ -94,7 +94,7 @@ struct CovarianceAccumulator::Impl {
         cov::WeightTotals totals;
         std::string algorithm = path(request, totals);
         if (totals.count > 0)
-            include(chunk, {totals.count, {totals.weight}, {totals.trust}});
+            include(chunk, {totals.count, {totals.weight}, {totals.trust}, {totals.pairs}});
         return algorithm;
     }
 };

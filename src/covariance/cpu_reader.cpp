@@ -61,7 +61,7 @@ double SampleSet::weight(const Mat& weights, const View& view, int index) const 
 
 WeightTotals summariseWeights(const SampleSet& set) {
     constexpr int stripeSamples = 1 << 16;
-    std::vector<Scalar> stripes(divUp(size_t(set.count()), stripeSamples));
+    std::vector<WeightTotals> stripes(divUp(size_t(set.count()), stripeSamples));
     parallel_for_({0, int(stripes.size())}, [&](const Range& mine) {
         for (int stripe = mine.start; stripe < mine.end; ++stripe) {
             int index = stripe * stripeSamples;
@@ -70,21 +70,15 @@ WeightTotals summariseWeights(const SampleSet& set) {
                 // Short inner sums keep rounding from growing with the number of samples.
                 const int limit = std::min({end - index, set.restOfRow(index), 256});
                 const int length = set.maskRun(index, limit, true);
-                Scalar part = set.shape().weighted() ? Scalar() : Scalar(length, length, length);
-                for (int i = index; set.shape().weighted() && i < index + length; ++i) {
-                    const double frequency = set.frequency(i), reliability = set.reliability(i);
-                    const double weight = frequency * reliability;
-                    const bool isValid =
-                        frequency >= 0 && reliability >= 0 && std::isfinite(weight);
-                    part += Scalar(weight > 0, weight, weight * reliability, !isValid);
-                }
-                stripes[stripe] += part;
+                WeightTotals part = WeightTotals::ofCount(set.shape().weighted() ? 0 : length);
+                for (int i = index; set.shape().weighted() && i < index + length; ++i)
+                    part = part + WeightTotals::ofSample(set.frequency(i), set.reliability(i));
+                stripes[stripe] = stripes[stripe] + part;
                 index += length ? length : set.maskRun(index, limit, false);
             }
         }
     });
-    const Scalar all = std::accumulate(stripes.begin(), stripes.end(), Scalar());
-    return {all[0], all[1], all[2], all[3]};
+    return std::accumulate(stripes.begin(), stripes.end(), WeightTotals());
 }
 
 BlockReader::BlockReader(const SampleSet& set, Range samples, int blockSamples, bool packed)

@@ -21,12 +21,13 @@ struct Split {
 
 struct Weight {
     double count = 0;
-    Split weight, trust;  ///< As in WeightTotals.
+    Split weight, trust, pairs;  ///< As in WeightTotals.
 
     Weight operator+(const Weight& other) const {
-        return {count + other.count, weight + other.weight, trust + other.trust};
+        return {count + other.count, weight + other.weight, trust + other.trust,
+                pairs + other.pairs + Split{2 * weight.rounded * other.weight.rounded}};
     }
-    WeightTotals totals() const { return {count, weight.rounded, trust.rounded, 0}; }
+    WeightTotals totals() const { return {count, weight.rounded, trust.rounded, pairs.rounded}; }
 };
 
 /// Moments of d variables are one continuous CV_64F matrix of d columns. Its rows are the mean, the

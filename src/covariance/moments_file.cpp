@@ -11,7 +11,7 @@ namespace {
 constexpr const char* formatName = "cvx covariance accumulator";
 constexpr int formatVersion = 1;
 
-using Totals = Matx<double, 1, 5>;
+using Totals = Matx<double, 1, 7>;
 
 /// FNV-1a over whole values, not bytes, so that byte order does not matter.
 std::string checksumOf(const Totals& totals, const Mat& moments) {
@@ -58,7 +58,8 @@ void writeMoments(FileStorage& storage, const Weight& weight, const Mat& moments
     if (!storage.isOpened())
         refuse("storage is not open. Check that its folder exists and can be written");
     const Totals totals(weight.count, weight.weight.rounded, weight.weight.remainder,
-                        weight.trust.rounded, weight.trust.remainder);
+                        weight.trust.rounded, weight.trust.remainder, weight.pairs.rounded,
+                        weight.pairs.remainder);
     storage << "format" << formatName << "version" << formatVersion << "variables" << moments.cols;
     storage << "totals" << Mat(totals);
     if (!moments.empty())
@@ -85,7 +86,7 @@ std::pair<Weight, Mat> readMoments(const FileNode& node) {
         variables ? readMatrix(node, "moments", {variables, momentRows(variables)}) : Mat();
     if (node["checksum"].string() != checksumOf(t, moments))
         refuseDamaged("checksum");
-    return {{t(0), {t(1), t(2)}, {t(3), t(4)}}, moments};
+    return {{t(0), {t(1), t(2)}, {t(3), t(4)}, {t(5), t(6)}}, moments};
 }
 
 }  // namespace cv::cvx::cov

@@ -76,9 +76,10 @@ WeightTotals summariseWeights(const Launcher& launch, const Shape& shape,
            groups, groupSize, summaries.arg());
     Mat parts;
     summaries.matrix(1, groups, type).copyTo(parts);
-    const Scalar all = sum(parts);
-    return shape.weighted() ? WeightTotals{all[0], all[1], all[2], all[3]}
-                            : WeightTotals::ofCount(all[0]);
+    if (!shape.weighted())
+        return WeightTotals::ofCount(sum(parts)[0]);
+    return std::accumulate(parts.ptr<WeightTotals>(), parts.ptr<WeightTotals>() + groups,
+                           WeightTotals());
 }
 
 /// A plan with its kernels.

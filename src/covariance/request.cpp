@@ -160,6 +160,8 @@ void validate(const Request& request) {
         resultRows * request.variablesOf(request.y.value_or(request.x)) > maxResultEntries)
         refuse("the results would have more than 2^32 entries. Pass fewer sets in each call");
     requireFits(request.covar, "covar", request.covarSize(), request.resultDepth);
+    if (request.covar.needed() && request.covar.getObj() == request.meanX.getObj())
+        refuse("covar and mean are the same array. Give each its own");
     requireFits(request.meanX, "mean", request.meanSize(request.x), request.resultDepth);
     if (request.y)
         requireFits(request.meanY, "meanY", request.meanSize(*request.y), request.resultDepth);
@@ -172,9 +174,13 @@ double divisorFor(const WeightTotals& totals, int ddof) {
         refuse("there are no samples, or the mask and weights leave none");
     if (std::min(totals.weight, totals.trust) < leastTotal)
         refuseScaleOfWeights();
-    const double divisor = totals.weight - ddof * (totals.trust / totals.weight);
-    // What is left of one weighted sample is rounding noise, not always zero.
-    if (divisor <= 1e-15 * totals.weight)
+    const double loss = totals.trust / totals.weight;
+    // One sample that outweighs all others leaves nothing of weight - loss but rounding errors.
+    const bool cancels = loss > totals.weight / 2;
+    const double divisor = ddof > 0 && cancels ? totals.pairs / totals.weight - (ddof - 1) * loss
+                                               : totals.weight - ddof * loss;
+    // What is left of exactly ddof weighted samples is rounding noise, not always zero.
+    if (divisor <= 1e-15 * (ddof - 1) * loss || divisor <= 0)
         refuse(format("too few samples for ddof = %d: there are in effect %g. Add samples or "
                       "lower ddof",
                       ddof, totals.weight * (totals.weight / totals.trust)));
@@ -182,7 +188,7 @@ double divisorFor(const WeightTotals& totals, int ddof) {
 }
 
 double divisorFor(const WeightTotals& totals, const Request& request) {
-    if (totals.invalid > 0)
+    if (std::isnan(totals.count))
         refuse("weights or reliabilities hold a negative or non-finite value. Use 0 to leave a "
                "sample out");
     if (!(totals.weight + totals.trust <= greatestTotal))

@@ -69,13 +69,24 @@ void requireFits(OutputArray output, const char* name, Size size, int type);
 /// Hands a result of the CPU path to the caller, without a copy where an empty Mat can adopt it.
 void deliver(const Mat& result, OutputArray output);
 
+/// Mirrored in weights.cl.
 struct WeightTotals {
-    double count = 0;    ///< Samples whose weight is not zero.
-    double weight = 0;   ///< The sum of frequency x reliability.
-    double trust = 0;    ///< The sum of frequency x reliability^2.
-    double invalid = 0;  ///< Negative or non-finite weights.
+    double count = 0;   ///< Samples whose weight is not zero; NaN if any weight is invalid.
+    double weight = 0;  ///< The sum of frequency x reliability.
+    double trust = 0;   ///< The sum of frequency x reliability^2.
+    double pairs = 0;   ///< weight^2 - trust, summed apart because that difference can cancel.
 
-    static WeightTotals ofCount(double count) { return {count, count, count, 0}; }
+    static WeightTotals ofCount(double count) { return {count, count, count, count * (count - 1)}; }
+    static WeightTotals ofSample(double frequency, double reliability) {
+        const double own = frequency * reliability;
+        const bool isValid = frequency >= 0 && reliability >= 0 && std::isfinite(own);
+        return {isValid ? double(own > 0) : NAN, own, own * reliability,
+                own * reliability * (frequency - 1)};
+    }
+    WeightTotals operator+(const WeightTotals& other) const {
+        return {count + other.count, weight + other.weight, trust + other.trust,
+                pairs + other.pairs + 2 * weight * other.weight};
+    }
 };
 
 /// The total weight less what `ddof` takes from it, as in numpy.cov. Throws if nothing is left.

@@ -137,15 +137,15 @@ statistics:
    variables: 2
    totals: !!opencv-matrix
       rows: 1
-      cols: 5
+      cols: 7
       dt: d
-      data: [ 3., 3., 0., 3., 0. ]
+      data: [ 3., 3., 0., 3., 0., 6., 0. ]
    moments: !!opencv-matrix
       rows: 6
       cols: 2
       dt: d
       data: [ 1., 1., 0., 0., 2., -2., -2., 2., 0., 0., 0., 0. ]
-   checksum: fnv-34d011d22e75da3c
+   checksum: fnv-855cff88d0902560
 )";
 
 TEST(Accumulator, ReadsFormatVersionOne) {

@@ -31,6 +31,23 @@ TEST(Covariance, GivesTheTextbookValues) {
     EXPECT_DOUBLE_EQ(firstEntry(covar), 2.0 / 3);
 }
 
+TEST(Covariance, StaysAccurateWhenOneReliabilityOutweighsTheRest) {
+    for (const double small : {1e-5, 1e-10, 1e-30}) {
+        const std::vector<double> reliabilities{small, 1, small};
+        const double expected = (1 + 2 * small) / (2 + small);
+        cv::UMat covar;
+        cvx::covariance(upload(line), covar, noArray(), noArray(), noArray(), 1, CV_64F,
+                        cvx::SAMPLES_IN_ROWS, reliabilities);
+        EXPECT_NEAR(firstEntry(covar), expected, 1e-14);
+        cvx::CovarianceAccumulator accumulator;
+        for (int s = 0; s < 3; ++s)
+            accumulator.add(line.row(s), noArray(), noArray(), cvx::SAMPLES_IN_ROWS,
+                            std::vector{reliabilities[s]});
+        accumulator.result(covar);
+        EXPECT_NEAR(download(covar).at<double>(0, 0), expected, 1e-14);
+    }
+}
+
 cv::Mat randomVector(int count, int depth, double limit) {
     cv::Mat vector(count, 1, depth);
     cv::RNG(uint64_t(limit)).fill(vector, cv::RNG::UNIFORM, 0, limit);
@@ -311,6 +328,7 @@ TEST(Covariance, RefusesBadInputAndLeavesTheOutputsAlone) {
          }},
         {"same samples",
          [&] { cvx::crossCovariance(samples, samples.rowRange(0, 2), covar, mean); }},
+        {"same array", [&] { cvx::covariance(samples, covar, covar); }},
         {"sets is 2", [&] { cvx::covarianceOfSets(samples, 2, covar, mean); }},
         {"rects[1]",
          [&] {
