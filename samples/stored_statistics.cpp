@@ -10,7 +10,7 @@ int main(int argc, char** argv) try {
         "{@input  |                | a file with the matrix `samples`}"
         "{@output | statistics.yml | where to write the results}"
         "{device  |                | a selector, or disabled}");
-    cv::Mat stored = (cv::Mat_<float>(3, 2) << 0, 2, 1, 1, 2, 0);
+    cv::Mat stored = cv::Mat_<float>({3, 2}, {0, 2, 1, 1, 2, 0});
     if (options.has("@input"))
         cv::FileStorage(options.get<std::string>("@input"), cv::FileStorage::READ)["samples"] >>
             stored;

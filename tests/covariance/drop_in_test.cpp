@@ -47,7 +47,7 @@ testing::AssertionResult isClose(cv::InputArray actual, const cv::Mat_<double>& 
 
 TEST(CalcCovarMatrix, HonoursEveryCombinationOfFlags) {
     const cv::Mat samples = hardSamples(6, 6, CV_8S).colRange(0, 5).clone();
-    const cv::Mat_<double> given = (cv::Mat_<double>(1, 5) << 1.5, -2, 30, 4, 5);
+    const cv::Mat_<double> given = cv::Mat_<double>({1, 5}, {1.5, -2, 30, 4, 5});
     const cv::Mat_<double> trueMean = reference(samples).mean;
     for (const int side : {cv::COVAR_ROWS, cv::COVAR_COLS})
         for (int flags = side; flags < side + 8; ++flags) {

@@ -8,7 +8,7 @@ using cv::noArray;
 using support::download;
 using support::upload;
 
-const cv::Mat line = (cv::Mat_<double>(3, 2) << 0, 2, 1, 1, 2, 0);
+const cv::Mat line = cv::Mat_<double>({3, 2}, {0, 2, 1, 1, 2, 0});
 
 double firstEntry(const cv::UMat& covar) {
     EXPECT_TRUE(support::ranOnTestDevice());
@@ -17,7 +17,7 @@ double firstEntry(const cv::UMat& covar) {
 
 TEST(Covariance, GivesTheTextbookValues) {
     cv::UMat covar;
-    cvx::covariance(upload((cv::Mat_<double>(3, 3) << -1, 1, 2, -2, 3, 1, 4, 0, 3)), covar);
+    cvx::covariance(upload(cv::Mat_<double>({3, 3}, {-1, 1, 2, -2, 3, 1, 4, 0, 3})), covar);
     EXPECT_DOUBLE_EQ(firstEntry(covar), 31.0 / 3);
     cvx::covariance(upload(line), covar);
     EXPECT_DOUBLE_EQ(firstEntry(covar), 1);
@@ -174,8 +174,8 @@ TEST(Covariance, FallsBackWithoutFp64) {
 
 TEST(CrossCovariance, GivesTheTextbookValue) {
     cv::UMat covar;
-    cvx::crossCovariance(upload((cv::Mat_<uchar>(2, 2) << 1, 2, 2, 3)),
-                         upload((cv::Mat_<float>(2, 3) << 3, 4, 5, 4, 5, 6)), covar);
+    cvx::crossCovariance(upload(cv::Mat_<uchar>({2, 2}, {1, 2, 2, 3})),
+                         upload(cv::Mat_<float>({2, 3}, {3, 4, 5, 4, 5, 6})), covar);
     EXPECT_TRUE(support::ranOnTestDevice());
     EXPECT_TRUE(support::identical(covar, cv::Mat_<double>(2, 3, 0.5)));
 }

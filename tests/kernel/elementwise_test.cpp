@@ -109,7 +109,7 @@ TEST_P(Planned, ReductionOfALargeArrayRepeatsItsBits) {
 TEST(Elementwise, RoundsHalfToEvenAndSaturates) {
     const Elementwise same("x", "x");
     const Mat x =
-        (cv::Mat_<double>(1, 8) << 0.5, 1.5, -2.5, 2.5 + 1e-12, 1e30, -INFINITY, NAN, -0.4);
+        cv::Mat_<double>({1, 8}, {0.5, 1.5, -2.5, 2.5 + 1e-12, 1e30, -INFINITY, NAN, -0.4});
     UMat dst;
     same.run({dst, CV_16S}, upload(x));
     EXPECT_TRUE(identical(dst, cv::Matx<short, 1, 8>(0, 2, -2, 3, 32767, -32768, 0, 0)));
@@ -166,9 +166,9 @@ TEST(Reduction, TakesAnyOperatorAndDepth) {
 
     const Reduction sum("int x", "x");
     UMat total;
-    sum.run({total, CV_32S}, upload((cv::Mat_<int>(1, 4) << INT_MAX, INT_MAX, -INT_MAX, -9)));
+    sum.run({total, CV_32S}, upload(cv::Mat_<int>({1, 4}, {INT_MAX, INT_MAX, -INT_MAX, -9})));
     EXPECT_EQ(download(total).at<int>(0), INT_MAX - 9);
-    sum.run({total, CV_32S}, upload((cv::Mat_<int>(1, 4) << INT_MAX, INT_MAX, 0, 0)));
+    sum.run({total, CV_32S}, upload(cv::Mat_<int>({1, 4}, {INT_MAX, INT_MAX, 0, 0})));
     EXPECT_EQ(download(total).at<int>(0), INT_MAX);
 }
 

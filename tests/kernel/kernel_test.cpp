@@ -72,7 +72,7 @@ TEST(Kernel, GivesWhatStockOpenCVGivesForTheSameArguments) {
     })";
     const int sizes[] = {2, 3, 4};
     const UMat roi = UMat(9, 8, CV_16UC3)(cv::Rect(1, 2, 4, 5)), cube(3, sizes, CV_32F), none;
-    const Mat bytes = (cv::Mat_<int>(1, 2) << 7, 8);
+    const Mat bytes = cv::Mat_<int>({1, 2}, {7, 8});
     const UMat ours(1, 14, CV_32S), theirs(1, 14, CV_32S);
     const auto withArguments = [&](const UMat& out, auto launch) {
         launch(KernelArg::PtrWriteOnly(out), KernelArg::ReadOnlyNoSize(roi), cube,
@@ -93,7 +93,7 @@ TEST(Kernel, ReadsAnImage2D) {
     const Kernel read("kernel void f(read_only image2d_t in, global float* out) { *out = "
                       "read_imagef(in, (int2)(1, 0)).x; }",
                       "f");
-    const UMat in = upload((cv::Mat_<float>(1, 2) << 3, 5)), out(1, 1, CV_32F);
+    const UMat in = upload(cv::Mat_<float>({1, 2}, {3, 5})), out(1, 1, CV_32F);
     read.run(1, cv::ocl::Image2D(in), out);
     EXPECT_EQ(download(out).at<float>(0), 5);
     expectError([&] { read.run(1, in, out); }, {"image2d_t in", "needs an Image2D"});
@@ -206,7 +206,7 @@ TEST(Grid, RoundsUpToWholeGroups) {
 TEST(Grid, ThatTheDeviceCannotRunNamesTheLimit) {
     const Kernel staged(plainSource, "staged"), fixed(plainSource, "fixed");
     const cvx::runtime::DeviceTraits traits = cvx::runtime::requireDevice().traits();
-    const UMat in = upload((cv::Mat_<int>(1, 4) << 1, 2, 3, 4)), out(1, 4, CV_32S);
+    const UMat in = upload(cv::Mat_<int>({1, 4}, {1, 2, 3, 4})), out(1, 4, CV_32S);
     const auto run = [&](size_t items, size_t bytes) {
         staged.run(Grid::ofGroups({1}, {items}), out, in, KernelArg::Local(bytes));
     };

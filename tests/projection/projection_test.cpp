@@ -89,7 +89,7 @@ TEST(Mahalanobis, FillsAVector) {
 }
 
 TEST(Mahalanobis, RefusesASingularMatrixUnlessRegularised) {
-    const cv::Mat point = (cv::Mat_<double>(1, 2) << 3, 4), origin = cv::Mat::zeros(1, 2, CV_64F);
+    const cv::Mat point = cv::Mat_<double>({1, 2}, {3, 4}), origin = cv::Mat::zeros(1, 2, CV_64F);
     cv::Mat distances, covar, mean;
     const auto refusal = [&](cv::InputArray centre, cv::InputArray matrix,
                              double regularisation = 0) {

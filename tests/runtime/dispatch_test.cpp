@@ -67,7 +67,7 @@ TEST(Scratch, IsReusedButNeverShared) {
 }
 
 TEST(DeviceInput, UploadsAUMatThatWasMadeWithOpenCLOff) {
-    const cv::Mat values = (cv::Mat_<int>(2, 3) << 1, 2, 3, 4, 5, 6);
+    const cv::Mat values = cv::Mat_<int>({2, 3}, {1, 2, 3, 4, 5, 6});
     const cv::UMat onHost = (cvx::ocl::DeviceScope("disabled"), support::upload(values));
     const cv::UMat copy = deviceInput(onHost.col(1), true);
     EXPECT_NE(copy.u->handle, nullptr);
