@@ -93,11 +93,12 @@ RC_GTEST_PROP(Accuracy, HoldsForAnyShape, (uint32_t seed)) {
     cv::RNG rng(seed + 1);
     const int variables = rng.uniform(0, 2) ? rng.uniform(1, 12) : rng.uniform(12, 300);
     const int count = rng.uniform(2, rng.uniform(0, 2) ? 40 : 200000 / variables);
+    const bool fitsImage = variables > 1 && variables <= CV_CN_MAX;
     const cvx::ocl::DeviceInfo device = cvx::ocl::currentDevice();
     const cvx::ocl::DeviceScope scope(device.type == "GPU" ? device.selector : "disabled");
-    const auto result = meetsContract(hardSamples(count, variables, rng.uniform(0, 7), seed + 1),
-                                      rng.uniform(0, 2) ? CV_32F : CV_64F,
-                                      Form(rng.uniform(0, variables > 1 ? 6 : 4)));
+    const auto result =
+        meetsContract(hardSamples(count, variables, rng.uniform(0, 7), seed + 1),
+                      rng.uniform(0, 2) ? CV_32F : CV_64F, Form(rng.uniform(0, fitsImage ? 6 : 4)));
     RC_LOG() << count << " x " << variables << ": " << result.message();
     RC_ASSERT(bool(result));
 }

@@ -70,7 +70,7 @@ void probeLoader(const std::string& library) {
     for (const cvx::ocl::DeviceInfo& device : cvx::ocl::listDevices())
         cvx::diagnosis::forEachField(device, [](const char* key, const auto& member) {
             if constexpr (std::is_arithmetic_v<std::decay_t<decltype(member)>>)
-                say(key, std::to_string(member));
+                say(key, std::to_string(+member));
             else
                 say(key, member);
         });

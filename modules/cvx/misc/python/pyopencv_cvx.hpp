@@ -42,7 +42,8 @@ Object deconvolveWithCallable(InputArray src, OutputArray dst, int ddepth, Input
     if (progress.pointer)
         callback = [&](int iteration) {
             const PyEnsureGIL lock;
-            PySafeObject answer(PyObject_CallFunction(progress.pointer, "i", iteration));
+            PySafeObject owner(PyObject_CallFunction(progress.pointer, "i", iteration));
+            PyObject* answer = owner;
             return answer && (answer == Py_None || PyObject_IsTrue(answer) == 1);
         };
     const int done =
@@ -150,7 +151,7 @@ private:
         std::vector<int64>& integers = integers_.emplace_back();
         for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); ++i) {
             PySafeObject item(isList(object) ? PySequence_GetItem(object, i) : nullptr);
-            PyObject* number = item ? item : object;
+            PyObject* number = isList(object) ? static_cast<PyObject*>(item) : object;
             reals.push_back(PyFloat_AsDouble(number));
             if (!PyErr_Occurred() && PyIndex_Check(number))
                 integers.push_back(PyLong_AsLongLong(number));
