@@ -26,6 +26,7 @@
 
 #define DIV_UP(a, b) (((a) + (b)-1) / (b))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define ROUND_TO(type, value) JOIN(JOIN(convert_, type), _sat_rte)(value)
 #define INLINE static inline __attribute__((always_inline))
 #define GROUP_SHAPE(x, y) __attribute__((reqd_work_group_size(x, y, 1)))
 
@@ -81,7 +82,7 @@ INLINE DST toDestination(WORK value) {
 #if DST_DEPTH < CV_32F
     // The conversion should turn NaN into 0 itself, but not every implementation does.
     value = !PTX && isnan(value) ? 0 : value;
-    return JOIN(JOIN(convert_, DST), _sat_rte)(value);
+    return ROUND_TO(DST, value);
 #else
     return (DST)value;
 #endif

@@ -50,6 +50,17 @@ INLINE void writeTile(__global DST* dst, Layout layout, Tile tile, __local const
     for (int y = 0; y < OUT_ROWS; y += down, dst += down * layout.dstStep)
         if (y < rows)
             *dst = toDestination(results[y * OUT_PITCH]);
+#elif WRITERS_ACROSS == 1 && OUT_COLS >= 16 && DST_DEPTH < CV_32F
+    // On a CPU, rounding is slow unless it is done in vectors.
+    for (int y = 0; y < rows; y += down, dst += down * layout.dstStep) {
+        DST row[OUT_COLS];
+        for (int i = 0; i < OUT_COLS / 16; ++i) {
+            const JOIN(WORK, 16) values = vload16(i, results + y * OUT_PITCH);
+            vstore16(ROUND_TO(JOIN(DST, 16), isnan(values) ? 0 : values), i, row);
+        }
+        for (long x = 0; x < cols; ++x)
+            dst[x * layout.channels] = row[x];
+    }
 #else
     for (int y = 0; y < rows; y += down, dst += down * layout.dstStep)
         for (long x = 0; x < cols; x += WRITERS_ACROSS)
