@@ -85,8 +85,8 @@ HostBackend::Output::Output(OutputArray output, Size size, int type,
 }
 
 void HostBackend::Output::commit() const {
-    if (isTemporary_ && output_.needed())
-        array_.copyTo(output_);
+    if (isTemporary_)
+        runtime::copyOut(array_, output_);
 }
 
 ConvolveAlgorithm HostBackend::correlate(const Job<Mat>& job, ConvolveAlgorithm forced) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "convolution/job.hpp"
+#include "runtime/arrays.hpp"
 
 namespace cv::cvx::convolution {
 
@@ -22,7 +23,9 @@ public:
         bool isTemporary_;
     };
 
-    static Mat input(InputArray array, bool /*withParent*/ = false) { return array.getMat(); }
+    static Mat input(InputArray array, bool withParent = false) {
+        return runtime::hostInput(array, withParent);
+    }
     static HostBackend fresh() { return {}; }
     static Mat temporary(Size size, int type) { return Mat(size, type); }
     /// Double precision costs less here than summing poorly covered outputs anew.

@@ -1,5 +1,7 @@
 #include "convolution/filter.hpp"
 
+#include "runtime/arrays.hpp"
+
 #include <cstring>
 #include <list>
 
@@ -8,6 +10,8 @@ namespace {
 
 /// The shares of the error bounds that separating a kernel may use.
 constexpr double floatResidual = 1e-6, doubleResidual = 2e-13;
+
+constexpr size_t maxWeights = 1 << 28;
 
 bool haveEqualBytes(const Mat& a, const Mat& b) {
     if (a.type() != b.type() || a.size() != b.size())
@@ -63,11 +67,11 @@ Mat hostKernel(InputArray kernel, const char* name) {
                  format("%s must be one two-dimensional matrix with one channel, of depth CV_8U to "
                         "CV_64F; split or convert it",
                         name));
-    if (!kernel.isUMat())
-        return kernel.getMat();
-    Mat host;
-    kernel.copyTo(host);
-    return host;
+    if (kernel.total() > maxWeights)
+        CV_Error(Error::StsOutOfRange,
+                 format("%s has %zu weights, and the limit is 2^28; crop it, or use sepFilter2D",
+                        name, kernel.total()));
+    return runtime::hostInput(kernel);
 }
 
 Mat finiteWeights(const Mat& kernel, const char* name) {

@@ -281,8 +281,10 @@ Convolver::Convolver(InputArray kernels, const ConvolveOptions& options) {
     Impl impl{{}, options};
     if (!kernels.empty() && (kernels.isMatVector() || kernels.isUMatVector()))
         for (int i = 0; i < int(kernels.total()); ++i)
-            impl.filters.push_back(Filter::of(kernels.getMat(i), format("kernels[%d]", i).c_str(),
-                                              !options.correlate));
+            impl.filters.push_back(
+                Filter::of(kernels.isUMatVector() ? _InputArray(kernels.getUMat(i))
+                                                  : _InputArray(kernels.getMat(i)),
+                           format("kernels[%d]", i).c_str(), !options.correlate));
     else
         impl.filters.push_back(Filter::of(kernels, "kernels", !options.correlate));
     for (const Filter::Shared& filter : impl.filters)

@@ -22,15 +22,20 @@ _InputArray asInput(const Moments& moments) {
 
 template <typename Array>
 Array fetch(const Moments& moments) {
-    if constexpr (std::is_same_v<Array, UMat>) {
+    if constexpr (std::is_same_v<Array, UMat>)
         return runtime::deviceInput(asInput(moments));
-    } else {
-        if (const Mat* onHost = std::get_if<Mat>(&moments))
-            return *onHost;
-        Mat copy;  // Not getMat, which would upload the moments again on its release.
-        std::get<UMat>(moments).copyTo(copy);
-        return copy;
-    }
+    else
+        return runtime::hostInput(asInput(moments));
+}
+
+Mat converted(const Mat& array, int depth, double scale) {
+    Mat result;
+    array.convertTo(result, depth, scale);
+    return result;
+}
+
+UMat converted(const UMat& array, int depth, double scale) {
+    return runtime::convertedOnDevice(array, depth, scale);
 }
 
 void requireDoubles(const runtime::DeviceTraits& traits) {
@@ -161,9 +166,8 @@ void CovarianceAccumulator::result(OutputArray covar, OutputArray mean, int ddof
     cov::requireFits(covar, "covar", {size, size}, depth);
     cov::requireFits(mean, "mean", {size, 1}, depth);
     const auto divide = [&](auto moments) {
-        decltype(moments) scaled, rounded;
-        moments.rowRange(cov::scatterRows(size)).convertTo(scaled, depth, 1 / divisor);
-        moments.row(0).convertTo(rounded, depth);
+        const auto scaled = converted(moments.rowRange(cov::scatterRows(size)), depth, 1 / divisor);
+        const auto rounded = converted(moments.row(0), depth, 1);
         runtime::copyOut(scaled, covar);
         runtime::copyOut(rounded, mean);
         return "divide";

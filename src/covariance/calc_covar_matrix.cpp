@@ -3,6 +3,7 @@
 
 #include "covariance/scrambled.hpp"
 #include "runtime/arrays.hpp"
+#include "runtime/transfers.hpp"
 
 #include <climits>
 
@@ -28,17 +29,19 @@ void requireMeanShape(InputArray mean, Size size, int channels) {
                    mean.rows(), mean.cols(), mean.channels(), size.height, size.width, channels));
 }
 
+/// `array` as a continuous `Array` of one channel.
 template <typename Array>
-Array arrayOf(InputArray array) {
-    if constexpr (std::is_same_v<Array, UMat>)
-        return array.getUMat();
-    else
-        return array.getMat();
-}
-
-template <typename Array>
-Array flattened(const Array& array, int rows) {
-    return (array.isContinuous() ? array : array.clone()).reshape(1, rows);
+Array flattened(InputArray array, int rows) {
+    Array flat;
+    if constexpr (std::is_same_v<Array, Mat>)
+        flat = runtime::hostInput(array);
+    else if (array.isUMat())
+        flat = array.getUMat();
+    if (flat.empty() || !flat.isContinuous()) {
+        flat.release();
+        runtime::copyUnmapped(array, flat);
+    }
+    return flat.reshape(1, rows);
 }
 
 /// `samples` is one array. `mean` is an input or an output, as `flags` say.
@@ -51,13 +54,14 @@ void runOnMatrix(InputArray samples, OutputArray covar, InputOutputArray mean, i
     request.divisor = flags & COVAR_SCALE ? double(request.samplesOf(samples)) : 1;
     request.covar = covar;
 
-    Array converted, pixels;
+    Mat converted;
+    Array pixels;
     if (flags & COVAR_USE_AVG) {
         requireMeanShape(mean, request.meanSize(samples), 1);
         request.resultDepth = resultDepth(ctype, samples.depth(), mean);
         request.about = mean;
         if (mean.depth() != request.resultDepth) {
-            arrayOf<Array>(mean).convertTo(converted, request.resultDepth);
+            runtime::hostInput(mean).convertTo(converted, request.resultDepth);
             request.about = converted;
         }
     } else {
@@ -69,7 +73,7 @@ void runOnMatrix(InputArray samples, OutputArray covar, InputOutputArray mean, i
         return;
     }
     if (request.isImage()) {
-        pixels = flattened(arrayOf<Array>(samples), int(samples.total()));
+        pixels = flattened<Array>(samples, int(samples.total()));
         request.x = pixels;
     }
     cov::runScrambled(request);
@@ -92,10 +96,16 @@ void runOnImages(const std::vector<Array>& images, OutputArray covar, InputOutpu
         double(first.total()) * first.channels() > INT_MAX)
         refuse("samples has more than 2^31 - 1 rows in all, or values in one image. Use fewer or "
                "smaller images");
+    const size_t variables =
+        flags & COVAR_NORMAL ? first.total() * first.channels() : images.size();
+    if (variables > cov::maxVariables)
+        refuse(format("samples would give a matrix of %zu rows, and the limit is %d. Use fewer or "
+                      "smaller images, or switch between COVAR_NORMAL and COVAR_SCRAMBLED",
+                      variables, cov::maxVariables));
     Array flatMean;
     if (flags & COVAR_USE_AVG) {
         requireMeanShape(mean, first.size(), first.channels());
-        flatMean = flattened(arrayOf<Array>(mean), 1);
+        flatMean = flattened<Array>(mean, 1);
     } else {
         cov::requireFits(
             mean, "mean", first.size(),
@@ -105,10 +115,10 @@ void runOnImages(const std::vector<Array>& images, OutputArray covar, InputOutpu
     const int count = int(images.size());
     Array stack(count * first.rows, first.cols, first.type());
     for (int i = 0; i < count; ++i)
-        images[i].copyTo(stack.rowRange(i * first.rows, (i + 1) * first.rows));
+        runtime::copyUnmapped(images[i], stack.rowRange(i * first.rows, (i + 1) * first.rows));
     runOnMatrix<Array>(stack.reshape(1, count), covar, flatMean, (flags & ~COVAR_COLS) | COVAR_ROWS,
                        ctype);
-    if (!(flags & COVAR_USE_AVG) && mean.needed())
+    if (!(flags & COVAR_USE_AVG))
         runtime::copyOut(flatMean.reshape(first.channels(), first.rows), mean);
 }
 

@@ -2,6 +2,7 @@
 // poor.
 #include "covariance/cpu_sums.hpp"
 #include "covariance/paths.hpp"
+#include "runtime/arrays.hpp"
 
 namespace cv::cvx::cov {
 namespace {
@@ -130,7 +131,7 @@ void computeSets(const Request& request, const Inputs<Mat>& in, const Layout& la
                  const WeightTotals& totals, Results& out) {
     const Shape& shape = layout.shape;
     Mat_<double> about;
-    request.about.getMat().convertTo(about, CV_64F);
+    runtime::hostInput(request.about).convertTo(about, CV_64F);
     const int allThreads = getNumThreads();
     const bool splitsBySet = shape.sets >= 4 * allThreads;
     const int threads = splitsBySet ? 1 : allThreads;
@@ -157,9 +158,10 @@ std::string runOnCpu(const Request& request, WeightTotals& totals) {
     std::string algorithm;
     {
         // A UMat must not be mapped when a result is copied to it.
-        const Inputs<Mat> in{request.x.getMat(), request.y ? request.y->getMat() : Mat(),
-                             request.mask.getMat(), request.frequencies.getMat(),
-                             request.reliabilities.getMat()};
+        const Inputs<Mat> in{
+            runtime::hostInput(request.x), request.y ? runtime::hostInput(*request.y) : Mat(),
+            runtime::hostInput(request.mask), runtime::hostInput(request.frequencies),
+            runtime::hostInput(request.reliabilities)};
         const Layout layout = layoutOf(request, in);
         const Shape& shape = layout.shape;
         algorithm = std::string(isNarrow(shape) ? "narrow, " : "tiles, ") +

@@ -29,9 +29,9 @@ std::string withCommonDepth(const cov::Request& request, const Path& path) {
         if (operand.depth() == depth)
             return;
         if constexpr (std::is_same_v<Array, UMat>)
-            runtime::deviceInput(operand).convertTo(converted, depth);
+            converted = runtime::convertedOnDevice(operand, depth);
         else
-            operand.getMat().convertTo(converted, depth);
+            runtime::hostInput(operand).convertTo(converted, depth);
         operand = converted;
     };
     cov::Request common = request;

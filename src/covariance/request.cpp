@@ -1,5 +1,7 @@
 #include "covariance/request.hpp"
 
+#include "runtime/arrays.hpp"
+
 #include <opencv2/cvx/covariance.hpp>
 
 #include <climits>
@@ -107,8 +109,8 @@ void requireFits(OutputArray output, const char* name, Size size, int type) {
 void deliver(const Mat& result, OutputArray output) {
     if (output.isMat() && output.empty() && !output.fixedSize())
         output.getMatRef() = result;
-    else if (output.needed())
-        result.copyTo(output);
+    else
+        runtime::copyOut(result, output);
 }
 
 bool isByColumns(int layout, InputArray samples) {

@@ -48,6 +48,7 @@ std::string onDevice(const Request& request, const Mat& zeros,
 
     WeightTotals totals;
     std::string algorithm = runOnDevice(productsOf(deviations, zeros, request), traits, totals);
+    runtime::forbidFallback();  // The result may have been written over the samples.
     if (output)
         output->commit();
     return algorithm;
@@ -78,10 +79,10 @@ void centreColumns(Mat_<double>& values, double* mean, bool isGiven) {
 
 /// The deviations, a sample in each row. Works on strips of variables, which stay in the cache.
 Mat deviationsOf(const Request& request, Mat& mean) {
-    const Mat samples = request.x.getMat();
+    const Mat samples = runtime::hostInput(request.x);
     const int count = int(request.samplesOf(samples)), variables = request.variablesOf(samples);
     const bool isGiven = !request.about.empty();
-    const Mat_<double> given = request.about.getMat().clone();
+    const Mat_<double> given = runtime::hostInput(request.about).clone();
     if (request.meanX.needed())
         mean.create(request.meanSize(samples), request.resultDepth);
     Mat deviations(count, variables, request.resultDepth);

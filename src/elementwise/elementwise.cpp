@@ -24,6 +24,21 @@ std::string defineDepth(const char* type, const char* encoder, int depth,
                   names.encode.c_str());
 }
 
+/// For a new array. UMat::setTo cannot reach beyond 2 GiB, and maps the array if its kernel fails.
+void fillWithZeros(const UMat& array) {
+    const size_t bytes = array.total() * array.elemSize();
+    if (!array.u->handle) {
+        std::fill_n(array.u->data, bytes, 0);
+        return;
+    }
+    const int zero = 0;
+    runtime::check(clEnqueueFillBuffer(static_cast<cl_command_queue>(runtime::activeQueue().ptr()),
+                                       static_cast<cl_mem>(array.handle(ACCESS_WRITE)), &zero,
+                                       bytes % sizeof zero ? 1 : sizeof zero, 0, bytes, 0, nullptr,
+                                       nullptr),
+                   "clEnqueueFillBuffer");
+}
+
 /// A counter that is 0 between kernels. The launches of one in-order queue can share it.
 UMat finishedGroupsCounter() {
     // Never destroyed: drivers may be unloaded before static destructors run.
@@ -55,7 +70,7 @@ void Elementwise::launch(const Target& target, const Argument* args, size_t coun
     if (first.empty())
         return deliver(target, result);
     if (result.u != target.array.u && !target.mask.empty())
-        result.reshape(1).setTo(0);
+        fillWithZeros(result);
     operands.detachFrom(result);
     operands.plan(traits, depth, &result);
 

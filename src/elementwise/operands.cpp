@@ -1,6 +1,7 @@
 #include "elementwise/operands.hpp"
 
 #include "runtime/kernel_images.hpp"
+#include "runtime/transfers.hpp"
 
 #include <cfloat>
 #include <cstring>
@@ -96,7 +97,7 @@ void Operands::detachFrom(const UMat& result) {
         const bool isSameView = array.offset == result.offset && array.type() == result.type() &&
                                 array.step[0] == result.step[0];
         if (array.u && memoryOf(array) == memoryOf(result) && !isSameView)
-            operand.array = array.clone();
+            operand.array = runtime::copyHere(array, false);
     }
 }
 

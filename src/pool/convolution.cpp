@@ -82,7 +82,8 @@ bool convolve(const ocl::DevicePool& pool, InputArray src, OutputArray dst, Inpu
                               pool::Limits::of(devices, chunks.memoryBudget));
 
     const int border = options.borderType & ~BORDER_ISOLATED;
-    pool::Plane pixels{src.getMat(), border, 0}, presence{mask.getMat(), border, 1};
+    pool::Plane pixels{runtime::hostInput(src, !(options.borderType & BORDER_ISOLATED)), border, 0},
+        presence{runtime::hostInput(mask), border, 1};
     Point corner;
     if (Mat& image = pixels.image; !(options.borderType & BORDER_ISOLATED) && image.isSubmatrix()) {
         Size whole;
@@ -134,7 +135,7 @@ bool convolve(const ocl::DevicePool& pool, InputArray src, OutputArray dst, Inpu
         (dst.size() != result.size() || dst.type() != type))
         dst.getMatRef() = result;
     else
-        result.copyTo(dst);
+        runtime::copyOut(result, dst);
     runtime::recordExecution(run.execution());
     return true;
 }

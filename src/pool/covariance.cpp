@@ -1,6 +1,7 @@
 // Devices sum parts of the samples, and the host merges the parts in their order in the array.
 #include "covariance/request.hpp"
 #include "pool/chunked_run.hpp"
+#include "runtime/arrays.hpp"
 #include "runtime/dispatch.hpp"
 #include "transfer/link.hpp"
 
@@ -25,12 +26,12 @@ public:
             cov::validate(request);  // Its other limit, on the samples, does not hold here.
         shape_ = {samples.size(), variables, request.isImage(), request.byColumns,
                   size_t(variables) * CV_ELEM_SIZE1(samples.type())};
-        arrays_[0] = samples.getMat();
+        arrays_[0] = runtime::hostInput(samples);
         int index = 0;
         for (const auto& [array, name] : {std::pair(&mask, "mask"), std::pair(&weights, "weights"),
                                           std::pair(&reliabilities, "reliabilities")}) {
             cov::validateWeights(request, *array, name);
-            arrays_[++index] = array->getMat();
+            arrays_[++index] = runtime::hostInput(*array);
             shape_.sampleBytes += array->empty() ? 0 : CV_ELEM_SIZE(array->type());
         }
     }

@@ -3,6 +3,7 @@
 
 #include "pool/crew.hpp"
 #include "runtime/selection.hpp"
+#include "runtime/transfers.hpp"
 #include "transfer/copy.hpp"
 
 #include <future>
@@ -46,7 +47,7 @@ struct FramePipeline::Impl {
         transfer::finishDevice();
         // What the work keeps is the work's: it may change it, and must not see it change.
         if (isShared(slot.result)) {
-            slot.result = slot.result.clone();
+            slot.result = runtime::copyHere(slot.result, false);
             transfer::finishDevice();
         }
         if (isShared(slot.frame))

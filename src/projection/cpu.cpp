@@ -1,5 +1,6 @@
 #include "covariance/cpu_panel.hpp"
 #include "projection/affine_map.hpp"
+#include "runtime/arrays.hpp"
 
 #include <opencv2/core/hal/hal.hpp>
 
@@ -93,7 +94,7 @@ bool AffineMap::usesPlanes() const {
 }
 
 Mat AffineMap::onCpu(const cov::Request& request, bool lengthOnly) const {
-    const cov::Inputs<Mat> in{request.x.getMat(), {}, {}, {}, {}};
+    const cov::Inputs<Mat> in{runtime::hostInput(request.x), {}, {}, {}, {}};
     const cov::Layout layout = cov::layoutOf(request, in);
     const cov::SampleSet set(request, in, layout, 0);
     Mat result(resultSize(request, lengthOnly), request.resultDepth);

@@ -3,6 +3,7 @@
 #include "projection/affine_map.hpp"
 #include "projection/lapack.hpp"
 #include "projection/singularity.hpp"
+#include "runtime/arrays.hpp"
 
 namespace cv::cvx {
 namespace {
@@ -36,19 +37,23 @@ MahalanobisMetric::MahalanobisMetric(InputArray mean, InputArray covar, double r
     const int size = covar.rows();
     if (covar.cols() != size || covar.channels() != 1)
         cov::refuse("covar must be a square matrix of one channel, as cvx::covariance gives it");
+    if (size > cov::maxVariables)
+        cov::refuse(format("covar has %d variables, and the limit is %d. Use fewer", size,
+                           cov::maxVariables));
     if (mean.total() * mean.channels() != size_t(size))
         cov::refuse(
             format("mean has %zu values, but covar is %d x %d. Pass the two of one distribution",
                    mean.total() * mean.channels(), size, size));
     projection::requireRegularisation(regularisation);
     Mat_<double> matrix;
-    covar.getMat().convertTo(matrix, CV_64F);
-    if (!checkRange(matrix) || !checkRange(mean))
+    runtime::hostInput(covar).convertTo(matrix, CV_64F);
+    const Mat centre = runtime::hostInput(mean);
+    if (!checkRange(matrix) || !checkRange(centre))
         cov::refuse(
             "mean or covar holds a NaN or an infinity. Mask such samples when computing them");
     matrix.diag() += regularisation;
     whitening_ = std::make_shared<detail::AffineMap>(
-        whiteningOf(matrix, projection::precisionOf(covar.depth())), mean.getMat(), Mat(), true);
+        whiteningOf(matrix, projection::precisionOf(covar.depth())), centre, Mat(), true);
 }
 
 void MahalanobisMetric::distances(InputArray samples, OutputArray distances, int depth,

@@ -5,6 +5,8 @@
 #include "runtime/selection.hpp"
 #include "runtime/transfers.hpp"
 
+#include <opencv2/cvx/elementwise.hpp>
+
 namespace cv::cvx::runtime {
 namespace {
 
@@ -20,6 +22,19 @@ UMat requireOnDevice(UMat array) {
     if (!array.u || !array.u->handle)
         decline(format("the device cannot allocate %zu bytes", array.total() * array.elemSize()));
     return array;
+}
+
+/// Whether creating `output` would release its memory, which may be an input's.
+bool wouldReallocate(OutputArray output, Size size, int type) {
+    return (output.isMat() || output.isUMat()) && !output.empty() && !output.fixedSize() &&
+           !output.fixedType() &&
+           (output.dims() > 2 || output.size() != size || output.type() != type);
+}
+
+template <typename Array>
+void replaceWithCopy(Array& own, InputArray result, Array fresh) {
+    copyUnmapped(result, fresh);
+    own = std::move(fresh);
 }
 
 }  // namespace
@@ -44,21 +59,42 @@ UMat deviceInput(InputArray array, bool withParent) {
     return copy;
 }
 
+Mat hostInput(InputArray array, bool withParent) {
+    if (array.isUMat())
+        if (const UMat own = array.getUMat(); !own.empty() && own.u->handle && own.u->refcount == 0)
+            return copyToHost(own, withParent);
+    return array.getMat();
+}
+
+UMat convertedOnDevice(InputArray array, int depth, double scale) {
+    // Never destroyed: drivers may be unloaded before static destructors run.
+    static const auto& times = *new ocl::Elementwise("x, scale", "x * scale");
+    UMat converted;
+    times.run({converted, depth}, deviceInput(array), scale);
+    return converted;
+}
+
 void copyOut(InputArray result, OutputArray output) {
     if (!output.needed())
         return;
-    if (result.isUMat() && !output.isUMat() && !output.isMat()) {
-        Mat host;
-        result.copyTo(host);
-        host.copyTo(output);
-    } else {
-        result.copyTo(output);
-    }
+    if (!output.isUMat() && !output.isMat())
+        hostInput(result).copyTo(output);
+    else if (result.dims() > 2 || !wouldReallocate(output, result.size(), result.type()))
+        copyUnmapped(result, output);
+    else if (output.isUMat())
+        replaceWithCopy(output.getUMatRef(), result, UMat(output.getUMatRef().usageFlags));
+    else
+        replaceWithCopy(output.getMatRef(), result, Mat());
+    forbidFallback();
 }
 
 DeviceOutput::DeviceOutput(OutputArray output, Size size, int type,
                            std::initializer_list<UMat> inputs)
     : output_(output) {
+    if (output.isUMat() && wouldReallocate(output, size, type)) {
+        array_ = requireOnDevice(UMat(size, type, output.getUMatRef().usageFlags));
+        return;
+    }
     if (output.isUMat()) {
         const UMat& own = output.getUMatRef();
         const auto isShared = [&](const UMat& input) { return shareMemory(input.u, own.u); };
@@ -71,8 +107,12 @@ DeviceOutput::DeviceOutput(OutputArray output, Size size, int type,
 }
 
 void DeviceOutput::commit() const {
-    if (isTemporary_)
+    if (output_.isUMat() && wouldReallocate(output_, array_.size(), array_.type())) {
+        output_.getUMatRef() = array_;
+        forbidFallback();
+    } else if (isTemporary_) {
         copyOut(array_, output_);
+    }
 }
 
 }  // namespace cv::cvx::runtime

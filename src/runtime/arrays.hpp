@@ -23,13 +23,23 @@ inline UMat ownUMat(InputArray array) {
 }
 
 /// Array::copyTo, for an output of any kind. UMat::copyTo alone writes past the end of a
-/// std::vector or Matx that holds a column as a row.
+/// std::vector or Matx that holds a column as a row. If the copy fails, `output`, which may be an
+/// input, keeps its memory.
 void copyOut(InputArray result, OutputArray output);
+
+/// `array` in host memory: itself if it is there, else a downloaded copy. Use it in place of
+/// getMat, which maps a UMat; see copyUnmapped.
+Mat hostInput(InputArray array, bool withParent = false);
+
+/// `array` times `scale` in `depth`, on the device. UMat::convertTo cannot reach beyond 2 GiB, and
+/// maps the array if its kernel fails.
+UMat convertedOnDevice(InputArray array, int depth, double scale = 1);
 
 /// Where kernels write a result: the caller's own UMat if they can, else a temporary.
 class DeviceOutput {
 public:
-    /// A temporary is also used if `output` shares memory with one of `inputs`, or is not needed.
+    /// A temporary is also used if `output` shares memory with one of `inputs`, is not needed, or
+    /// would have to be reallocated: until commit(), it may still be the input of a fallback.
     DeviceOutput(OutputArray output, Size size, int type, std::initializer_list<UMat> inputs = {});
 
     const UMat& array() const { return array_; }

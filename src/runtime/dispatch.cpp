@@ -6,11 +6,13 @@
 #include <opencv2/cvx/execution.hpp>
 
 #include <atomic>
+#include <utility>
 
 namespace cv::cvx {
 namespace {
 
 thread_local Execution last;
+thread_local bool mayFallBack = true;
 std::atomic<bool> strictOn{false}, portableOn{false};
 
 /// Any other error is the caller's or ours, and the CPU path would only hide it.
@@ -18,6 +20,15 @@ bool isDeviceFailure(int code) {
     return code == Error::OpenCLApiCallError || code == Error::OpenCLInitError ||
            code == Error::OpenCLDoubleNotSupported || code == Error::StsNoMem;
 }
+
+/// An Operation's functions may dispatch calls of their own, each with its own right to fall back.
+class FallbackScope {
+public:
+    ~FallbackScope() { mayFallBack = outer_; }
+
+private:
+    bool outer_ = std::exchange(mayFallBack, true);
+};
 
 }  // namespace
 
@@ -50,7 +61,12 @@ void runtime::recordExecution(Execution execution) {
     last = std::move(execution);
 }
 
+void runtime::forbidFallback() {
+    mayFallBack = false;
+}
+
 void runtime::dispatch(bool inputIsUMat, const DevicePath& onDevice, const CpuPath& onCpu) {
+    const FallbackScope scope;
     std::string reason;
     if (const Device* device = inputIsUMat ? activeDevice() : nullptr) {
         try {
@@ -60,7 +76,7 @@ void runtime::dispatch(bool inputIsUMat, const DevicePath& onDevice, const CpuPa
             last = {true, device->info().selector, std::move(algorithm), {}};
             return;
         } catch (const cv::Exception& error) {
-            if (!isDeviceFailure(error.code))
+            if (!isDeviceFailure(error.code) || !mayFallBack)
                 throw;
             reason = error.err;
             if (strictMode())

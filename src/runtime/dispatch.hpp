@@ -23,6 +23,10 @@ void dispatch(bool inputIsUMat, const DevicePath& onDevice, const CpuPath& onCpu
 /// Sets what lastExecution() gives, for an operation that ran on other threads.
 void recordExecution(Execution execution);
 
+/// Makes a later failure of this thread's device path an error. A result that has reached the
+/// caller may have replaced an input, which the CPU path would need.
+void forbidFallback();
+
 /// Leaves a device path, because the device cannot serve this call.
 using cvx::decline;
 

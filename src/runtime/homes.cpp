@@ -54,8 +54,8 @@ struct ExitGuard {
 }();
 
 cl_command_queue createQueue(cl_context context) {
-    std::vector<cl_device_id> devices(
-        std::max(1U, queryValue<cl_uint>(clGetContextInfo, context, CL_CONTEXT_NUM_DEVICES)));
+    std::vector<cl_device_id> devices(std::max(
+        1U, queryValue<cl_uint>(orThrow(clGetContextInfo), context, CL_CONTEXT_NUM_DEVICES)));
     check(clGetContextInfo(context, CL_CONTEXT_DEVICES, devices.size() * sizeof(cl_device_id),
                            devices.data(), nullptr),
           "clGetContextInfo");
@@ -65,9 +65,9 @@ cl_command_queue createQueue(cl_context context) {
     return queue;
 }
 
-bool nameStartsWith(cl_command_queue queue, const char* prefix) {
-    auto* device = queryValue<cl_device_id>(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
-    return queryText(clGetDeviceInfo, device, CL_DEVICE_NAME).rfind(prefix, 0) == 0;
+std::string deviceNameOf(cl_command_queue queue) {
+    auto* device = queryValue<cl_device_id>(orThrow(clGetCommandQueueInfo), queue, CL_QUEUE_DEVICE);
+    return queryText(orThrow(clGetDeviceInfo), device, CL_DEVICE_NAME);
 }
 
 }  // namespace
@@ -77,9 +77,10 @@ Home& homeOf(cl_context context, cl_command_queue offered) {
     auto& all = homes().byContext;
     if (const auto known = all.find(context); known != all.end())
         return known->second;
+    cl_command_queue queue = offered ? offered : createQueue(context);
+    const std::string name = deviceNameOf(queue);
     if (offered)
         check(clRetainCommandQueue(offered), "clRetainCommandQueue");
-    cl_command_queue queue = offered ? offered : createQueue(context);
     clRetainContext(context);
     if (all.empty())
         std::atexit(finishAll);
@@ -87,8 +88,8 @@ Home& homeOf(cl_context context, cl_command_queue offered) {
     home.context = context;
     home.queue = queue;
     // PoCL's `basic` device, as of 3.1, deadlocks if a command arrives while another one runs.
-    home.isSerial = nameStartsWith(queue, "basic-");
-    if (nameStartsWith(queue, "Oclgrind"))
+    home.isSerial = name.rfind("basic-", 0) == 0;
+    if (name.rfind("Oclgrind", 0) == 0)
         homes().simulated.insert(context);
     return home;
 }

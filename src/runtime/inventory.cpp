@@ -99,9 +99,12 @@ DeviceTraits traitsOf(cl_device_id id) {
     traits.isCpu = info.type == "CPU";
     traits.fp64 = info.fp64;
     traits.computeUnits = std::max(info.computeUnits, 1);
-    traits.maxGroupSize = deviceValue<size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
-    traits.localMemory = deviceValue<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE);
-    traits.constantMemory = deviceValue<cl_ulong>(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+    traits.maxGroupSize =
+        queryValue<size_t>(orThrow(clGetDeviceInfo), id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    traits.localMemory =
+        queryValue<cl_ulong>(orThrow(clGetDeviceInfo), id, CL_DEVICE_LOCAL_MEM_SIZE);
+    traits.constantMemory =
+        queryValue<cl_ulong>(orThrow(clGetDeviceInfo), id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
     traits.maxAllocation = info.maxAllocation;
     // Other platforms can drive NVIDIA's GPUs too, but only NVIDIA's compiler takes inline PTX.
     if (info.platform == "NVIDIA CUDA" && hasExtension(id, "cl_nv_device_attribute_query")) {

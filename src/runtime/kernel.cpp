@@ -29,12 +29,9 @@ Typedef probeTypedef(const Device& device, Source source, const std::string& opt
                      const std::string& type, bool asNumber) {
     source.text += "#define CVX_PROBED " + type + (asNumber ? "\n#define CVX_AS_NUMBER\n" : "\n") +
                    builtinFiles().at("common/probe.cl");
-    std::shared_ptr<Function> probe;
-    try {
-        probe = buildFunction(device, source, options, "cvx_probe");
-    } catch (const cv::Exception&) {
+    const auto probe = buildFunction(device, source, options, "cvx_probe", true);
+    if (!probe)
         return {};  // It is not a scalar, or has no size: the driver has the last word.
-    }
     UMat answer(1, 3, CV_32S);
     const Argument argument(answer);
     const TypedefResolver none;

@@ -37,11 +37,22 @@ inline void check(cl_int status, const char* call) {
         throwOpenCLError(status, call);
 }
 
+/// `query`, but a lack of memory throws: it must not pass for a key that the driver does not know.
+template <typename Query>
+auto orThrow(Query query) {
+    return [query](auto... args) {
+        const cl_int status = query(args...);
+        if (status == CL_OUT_OF_HOST_MEMORY || status == CL_OUT_OF_RESOURCES)
+            throwOpenCLError(status, "an OpenCL query");
+        return status;
+    };
+}
+
 /// The text answer of a clGet*Info function, whose leading arguments are `keys`; empty on failure.
 template <typename Query, typename... Keys>
 std::string queryText(Query query, Keys... keys) {
     size_t size = 0;
-    if (query(keys..., 0, nullptr, &size) != CL_SUCCESS)
+    if (query(keys..., size_t(0), nullptr, &size) != CL_SUCCESS)
         return {};
     std::string text(size, '\0');
     if (query(keys..., size, text.data(), nullptr) != CL_SUCCESS)

@@ -15,7 +15,7 @@ void view(InputArray input, UMat& array) {
 }
 
 void view(InputArray input, Mat& array) {
-    array = input.getMat();
+    array = runtime::hostInput(input, input.dims() <= 2);
 }
 
 bool overlap(const UMat& a, const UMat& b) {
@@ -51,7 +51,13 @@ void run(const std::vector<Operand>& operands, const std::function<void(Array*)>
     for (size_t i = 0; i < operands.size(); ++i)
         if (const Array* output = operands[i].output ? own<Array>(*operands[i].output) : nullptr) {
             const auto overlapsOutput = [&](const Array& other) { return overlap(*output, other); };
-            if (std::none_of(arrays.begin(), arrays.end(), overlapsOutput))
+            // An input that was copied for the function must still outlast a failure.
+            const auto isOutput = [&](const Operand& other) {
+                return std::is_same_v<Array, UMat> && other.input && other.input->isUMat() &&
+                       other.input->getUMat().u == start(*output);
+            };
+            if (std::none_of(arrays.begin(), arrays.end(), overlapsOutput) &&
+                std::none_of(operands.begin(), operands.end(), isOutput))
                 arrays[i] = *output;
         }
 
@@ -76,6 +82,7 @@ void run(const std::vector<Operand>& operands, const std::function<void(Array*)>
             *caller = result;
         else
             runtime::copyOut(result, *output);
+        runtime::forbidFallback();
     }
 }
 

@@ -84,9 +84,10 @@ void runtime::runProfiled(
     check(clFinish(twin), "clFinish");
     cl_ulong nanoseconds = 0;
     for (cl_event event : events.list)
-        nanoseconds +=
-            queryValue<cl_ulong>(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END) -
-            queryValue<cl_ulong>(clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_START);
+        nanoseconds += queryValue<cl_ulong>(orThrow(clGetEventProfilingInfo), event,
+                                            CL_PROFILING_COMMAND_END) -
+                       queryValue<cl_ulong>(orThrow(clGetEventProfilingInfo), event,
+                                            CL_PROFILING_COMMAND_START);
     Profile::instance().add({name, trimmed(variant), device.info().selector}, nanoseconds * 1e-9);
 }
 

@@ -46,7 +46,8 @@ Parameter queryParameter(cl_kernel kernel, cl_uint index) {
     check(clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof address,
                              &address, nullptr),
           "clGetKernelArgInfo");
-    const std::string type = queryText(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
+    const std::string type =
+        queryText(orThrow(clGetKernelArgInfo), kernel, index, CL_KERNEL_ARG_TYPE_NAME);
     Parameter::Space space = Parameter::Value;
     if (address == CL_KERNEL_ARG_ADDRESS_LOCAL)
         space = Parameter::Local;
@@ -57,18 +58,20 @@ Parameter queryParameter(cl_kernel kernel, cl_uint index) {
     if (type.find("image2d_t") != std::string::npos)
         space = Parameter::Image;
     const auto qualifiers = queryValue<cl_kernel_arg_type_qualifier>(
-        clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER);
-    return {queryText(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_NAME),
+        orThrow(clGetKernelArgInfo), kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER);
+    return {queryText(orThrow(clGetKernelArgInfo), kernel, index, CL_KERNEL_ARG_NAME),
             trimmed(type.substr(0, type.find('*'))), space,
             space == Parameter::Constant || (qualifiers & CL_KERNEL_ARG_TYPE_CONST)};
 }
 
 Signatures querySignatures(cl_program program) {
     Signatures signatures;
-    std::istringstream names(queryText(clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES));
+    std::istringstream names(
+        queryText(orThrow(clGetProgramInfo), program, CL_PROGRAM_KERNEL_NAMES));
     for (std::string name; std::getline(names, name, ';');) {
         const Owned<cl_kernel> kernel = createKernel(program, name);
-        const auto count = queryValue<cl_uint>(clGetKernelInfo, kernel.get(), CL_KERNEL_NUM_ARGS);
+        const auto count =
+            queryValue<cl_uint>(orThrow(clGetKernelInfo), kernel.get(), CL_KERNEL_NUM_ARGS);
         std::vector<Parameter>& parameters = signatures[name];
         for (cl_uint index = 0; index < count; ++index)
             parameters.push_back(queryParameter(kernel.get(), index));
@@ -193,7 +196,8 @@ private:
             throwOpenCLError(status, "clBuildProgram");
         error = "the kernel does not build on " + device_.info().name + " with the options \"" +
                 trimmed(options_) + "\":\n" +
-                source.annotate(queryText(clGetProgramBuildInfo, made, id_, CL_PROGRAM_BUILD_LOG));
+                source.annotate(
+                    queryText(orThrow(clGetProgramBuildInfo), made, id_, CL_PROGRAM_BUILD_LOG));
         return nullptr;
     }
 
@@ -210,11 +214,11 @@ private:
                 function->parameters.clear();
             }
             function->requiredGroupSize = queryValue<std::array<size_t, 3>>(
-                clGetKernelWorkGroupInfo, kernel, id_, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
-            function->staticLocalMemory = queryValue<cl_ulong>(clGetKernelWorkGroupInfo, kernel,
-                                                               id_, CL_KERNEL_LOCAL_MEM_SIZE);
+                orThrow(clGetKernelWorkGroupInfo), kernel, id_, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+            function->staticLocalMemory = queryValue<cl_ulong>(
+                orThrow(clGetKernelWorkGroupInfo), kernel, id_, CL_KERNEL_LOCAL_MEM_SIZE);
             function->deviceLocalMemory =
-                queryValue<cl_ulong>(clGetDeviceInfo, id_, CL_DEVICE_LOCAL_MEM_SIZE);
+                queryValue<cl_ulong>(orThrow(clGetDeviceInfo), id_, CL_DEVICE_LOCAL_MEM_SIZE);
             program.functions[name] = function;
         }
         program.handle = handle;
@@ -229,7 +233,8 @@ private:
 }  // namespace
 
 std::shared_ptr<Function> buildFunction(const Device& device, const Source& source,
-                                        const std::string& options, const std::string& name) {
+                                        const std::string& options, const std::string& name,
+                                        bool mayNotCompile) {
     const auto makeEmpty = [] { return std::make_shared<Program>(); };
     const std::string key =
         format("%p ", static_cast<const void*>(&device)) + options + '\0' + source.text;
@@ -239,6 +244,8 @@ std::shared_ptr<Function> buildFunction(const Device& device, const Source& sour
         Builder(device, source, options).build(*program);
     lock.unlock();
 
+    if (!program->handle && mayNotCompile)
+        return nullptr;
     if (!program->handle)
         CV_Error(Error::OpenCLApiCallError, program->error);
     const auto function = program->functions.find(name);

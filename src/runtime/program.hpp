@@ -42,8 +42,10 @@ struct Function {
 
 /// Kernel `name` of `source`, built for `device` or taken from the disk cache. Recent programs are
 /// kept, and so are recent build errors, which are thrown as a cv::Exception with the log.
+/// With `mayNotCompile`, a source that the compiler refuses gives null instead.
 std::shared_ptr<Function> buildFunction(const Device& device, const Source& source,
-                                        const std::string& options, const std::string& name);
+                                        const std::string& options, const std::string& name,
+                                        bool mayNotCompile = false);
 
 /// Whether the driver is NVIDIA's, whatever portable mode tells the planners.
 inline bool isNvidia(const Device& device) {

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <tuple>
 #include <utility>
 
 namespace cv::cvx::runtime {
@@ -47,11 +48,12 @@ bool isIdle(cl_command_queue queue) {
 }
 
 cl_context contextOf(cl_kernel kernel) {
-    return queryValue<cl_context>(clGetKernelInfo, kernel, CL_KERNEL_CONTEXT);
+    return queryValue<cl_context>(orThrow(clGetKernelInfo), kernel, CL_KERNEL_CONTEXT);
 }
 
 cl_context contextOf(cl_command_queue queue) {
-    return queue ? queryValue<cl_context>(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT) : nullptr;
+    return queue ? queryValue<cl_context>(orThrow(clGetCommandQueueInfo), queue, CL_QUEUE_CONTEXT)
+                 : nullptr;
 }
 
 using runtime::contextOf;
@@ -109,6 +111,7 @@ public:
         const size_t end =
             after.rend() - std::mismatch(after.rbegin(), after.rend(), before_.rbegin()).first;
         Bytes merged(end - first);
+        recordTransfer(contextOf(copy_), home_.context, merged.size());
         const std::lock_guard lock(home_.patching);
         check(driver::read(home_.queue, original_, CL_TRUE, first, merged.size(), merged.data(), 0,
                            nullptr, nullptr),
@@ -118,12 +121,11 @@ public:
         check(driver::write(home_.queue, original_, CL_TRUE, first, merged.size(), merged.data(), 0,
                             nullptr, nullptr),
               "clEnqueueWriteBuffer");
-        recordTransfer(contextOf(copy_), home_.context, merged.size());
     }
 
 private:
     static Bytes download(cl_command_queue queue, cl_mem buffer) {
-        Bytes bytes(queryValue<size_t>(clGetMemObjectInfo, buffer, CL_MEM_SIZE));
+        Bytes bytes(queryValue<size_t>(orThrow(clGetMemObjectInfo), buffer, CL_MEM_SIZE));
         check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr,
                                   nullptr),
               "clEnqueueReadBuffer");
@@ -177,7 +179,7 @@ private:
 /// the signatures of OpenCV's kernels, but OpenCL accepts a null value only for a pointer.
 bool takesBuffer(cl_kernel kernel, cl_uint index) {
     const auto space = queryValue<cl_kernel_arg_address_qualifier>(
-        clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
+        orThrow(clGetKernelArgInfo), kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
     if (space)
         return space == CL_KERNEL_ARG_ADDRESS_GLOBAL || space == CL_KERNEL_ARG_ADDRESS_CONSTANT;
     return driver::setArg(kernel, index, sizeof(cl_mem), nullptr) == CL_SUCCESS;
@@ -191,7 +193,7 @@ cl_int CL_API_CALL setArg(cl_kernel kernel, cl_uint index, size_t size, const vo
         std::memcpy(&buffer, value, sizeof(cl_mem));
     const bool isForeign =
         buffer && takesBuffer(kernel, index) && contextOf(buffer) != contextOf(kernel) &&
-        queryValue<cl_mem_object_type>(clGetMemObjectInfo, buffer, CL_MEM_TYPE) ==
+        queryValue<cl_mem_object_type>(orThrow(clGetMemObjectInfo), buffer, CL_MEM_TYPE) ==
             CL_MEM_OBJECT_BUFFER;
     ForeignArguments::instance().set(kernel, index, isForeign ? buffer : nullptr);
     return isForeign ? CL_SUCCESS : driver::setArg(kernel, index, size, value);
@@ -204,7 +206,7 @@ cl_int CL_API_CALL releaseKernel(cl_kernel kernel) {
 }
 
 template <auto& call, typename... Rest>
-cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, Rest... rest) try {
+cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, Rest... rest) {
     if (isIdle(queue))
         return call(queue, kernel, rest...);
     cl_context context = contextOf(kernel);
@@ -219,10 +221,6 @@ cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, Rest... rest
         for (const auto& entry : copies)
             entry.second.writeBack(queue);
     return status;
-} catch (const std::exception& error) {
-    // On a status OpenCV releases the kernel's UMats and runs on the CPU; on an exception, neither.
-    CV_LOG_WARNING(nullptr, "cvx: cannot use a UMat of another device: " << error.what());
-    return CL_MEM_OBJECT_ALLOCATION_FAILURE;
 }
 
 cl_int CL_API_CALL copy(cl_command_queue queue, cl_mem from, cl_mem to, size_t fromOffset,
@@ -298,7 +296,8 @@ cl_command_queue CL_API_CALL createQueue(cl_context context, cl_device_id device
                                          cl_command_queue_properties properties, cl_int* status) {
     noteContext(context);
     if (contextOf(lentQueue) != context || !context ||
-        queryValue<cl_device_id>(clGetCommandQueueInfo, lentQueue, CL_QUEUE_DEVICE) != device)
+        queryValue<cl_device_id>(orThrow(clGetCommandQueueInfo), lentQueue, CL_QUEUE_DEVICE) !=
+            device)
         return driver::createQueue(context, device, properties, status);
     *status = clRetainCommandQueue(lentQueue);
     return std::exchange(lentQueue, nullptr);
@@ -320,36 +319,51 @@ cl_int CL_API_CALL noArgumentInfo(cl_kernel /*kernel*/, cl_uint /*index*/,
     return CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
 }
 
-template <typename Pointer>
-void wrap(Pointer& pointer, Pointer& saved, std::decay_t<Pointer> wrapper) {
+/// Turns exceptions into a status, on which OpenCV releases a kernel's UMats and runs on the CPU.
+template <auto& saved, typename Result, typename... Args>
+void wrap(Result(CL_API_CALL*& pointer)(Args...), std::decay_t<decltype(saved)> wrapper) {
     if (!resolve(pointer))
         return;
     saved = pointer;
+    static const auto wrapped = wrapper;
     // Other threads may be inside OpenCV right now.
     std::atomic_thread_fence(std::memory_order_release);
-    pointer = wrapper;
+    pointer = [](Args... args) -> Result {
+        try {
+            return wrapped(args...);
+        } catch (const std::exception& error) {
+            CV_LOG_WARNING(nullptr, "cvx: cannot bring a UMat to its device: " << error.what());
+        }
+        if constexpr (std::is_pointer_v<Result>) {
+            if (cl_int* status = std::get<sizeof...(Args) - 1>(std::tuple(args...)))
+                *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+            return nullptr;
+        } else {
+            return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+        }
+    };
 }
 
 void wrapAll() {
     if (!resolve(clGetKernelArgInfo))
         clGetKernelArgInfo = noArgumentInfo;
-    wrap(clEnqueueReadBuffer, driver::read, onOwnersQueue<driver::read>);
-    wrap(clEnqueueReadBufferRect, driver::readRect, onOwnersQueue<driver::readRect>);
-    wrap(clEnqueueWriteBuffer, driver::write, onOwnersQueue<driver::write>);
-    wrap(clEnqueueWriteBufferRect, driver::writeRect, onOwnersQueue<driver::writeRect>);
-    wrap(clEnqueueFillBuffer, driver::fill, onOwnersQueue<driver::fill>);
-    wrap(clEnqueueMapBuffer, driver::map, onOwnersQueue<driver::map>);
-    wrap(clEnqueueUnmapMemObject, driver::unmap, onOwnersQueue<driver::unmap>);
-    wrap(clEnqueueCopyBuffer, driver::copy, copy);
-    wrap(clEnqueueCopyBufferRect, driver::copyRect, copyRect);
-    wrap(clEnqueueCopyBufferToImage, driver::copyToImage, copyToImage);
-    wrap(clEnqueueCopyImageToBuffer, driver::copyFromImage, copyFromImage);
-    wrap(clCreateImage, driver::createImage, createImage);
-    wrap(clReleaseKernel, driver::releaseKernel, releaseKernel);
-    wrap(clEnqueueNDRangeKernel, driver::launch, launch<driver::launch>);
-    wrap(clEnqueueTask, driver::launchTask, launch<driver::launchTask>);
-    wrap(clSetKernelArg, driver::setArg, setArg);
-    wrap(clCreateCommandQueue, driver::createQueue, createQueue);
+    wrap<driver::read>(clEnqueueReadBuffer, onOwnersQueue<driver::read>);
+    wrap<driver::readRect>(clEnqueueReadBufferRect, onOwnersQueue<driver::readRect>);
+    wrap<driver::write>(clEnqueueWriteBuffer, onOwnersQueue<driver::write>);
+    wrap<driver::writeRect>(clEnqueueWriteBufferRect, onOwnersQueue<driver::writeRect>);
+    wrap<driver::fill>(clEnqueueFillBuffer, onOwnersQueue<driver::fill>);
+    wrap<driver::map>(clEnqueueMapBuffer, onOwnersQueue<driver::map>);
+    wrap<driver::unmap>(clEnqueueUnmapMemObject, onOwnersQueue<driver::unmap>);
+    wrap<driver::copy>(clEnqueueCopyBuffer, copy);
+    wrap<driver::copyRect>(clEnqueueCopyBufferRect, copyRect);
+    wrap<driver::copyToImage>(clEnqueueCopyBufferToImage, copyToImage);
+    wrap<driver::copyFromImage>(clEnqueueCopyImageToBuffer, copyFromImage);
+    wrap<driver::createImage>(clCreateImage, createImage);
+    wrap<driver::releaseKernel>(clReleaseKernel, releaseKernel);
+    wrap<driver::launch>(clEnqueueNDRangeKernel, launch<driver::launch>);
+    wrap<driver::launchTask>(clEnqueueTask, launch<driver::launchTask>);
+    wrap<driver::setArg>(clSetKernelArg, setArg);
+    wrap<driver::createQueue>(clCreateCommandQueue, createQueue);
 }
 
 }  // namespace
@@ -379,7 +393,7 @@ bool residencyIsActive() {
 }
 
 cl_context contextOf(cl_mem buffer) {
-    return queryValue<cl_context>(clGetMemObjectInfo, buffer, CL_MEM_CONTEXT);
+    return queryValue<cl_context>(orThrow(clGetMemObjectInfo), buffer, CL_MEM_CONTEXT);
 }
 
 void lendQueue(cl_command_queue queue) {

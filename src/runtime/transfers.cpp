@@ -31,8 +31,8 @@ std::string placeName(cl_context context) {
     return context ? deviceIn(context).selector : "the host";
 }
 
-template <typename Array>
-UMat copyOf(Array array, bool withParent) {
+template <typename Copy, typename Array>
+Copy copyOf(Array array, bool withParent) {
     Rect roi;
     if (withParent && array.dims <= 2 && array.isSubmatrix()) {
         Size whole;
@@ -44,8 +44,8 @@ UMat copyOf(Array array, bool withParent) {
             array.adjustROI(roi.y, whole.height - roi.br().y, roi.x, whole.width - roi.br().x);
         }
     }
-    UMat copy;
-    array.copyTo(copy);
+    Copy copy;
+    copyUnmapped(array, copy);
     return roi.empty() ? copy : copy(roi);
 }
 
@@ -65,12 +65,23 @@ cl_context contextOf(const UMat& array) {
     return array.u && array.u->handle ? contextOf(static_cast<cl_mem>(array.u->handle)) : nullptr;
 }
 
+void copyUnmapped(InputArray from, OutputArray to) {
+    if (from.isUMat() && !from.empty() && !from.getUMat().u->handle)
+        from.getMat().copyTo(to);
+    else
+        from.copyTo(to);
+}
+
+Mat copyToHost(const UMat& array, bool withParent) {
+    return copyOf<Mat>(array, withParent);
+}
+
 UMat copyHere(const UMat& array, bool withParent) {
-    return copyOf(array, withParent);
+    return copyOf<UMat>(array, withParent);
 }
 
 UMat copyHere(const Mat& array, bool withParent) {
-    return copyOf(array, withParent);
+    return copyOf<UMat>(array, withParent);
 }
 
 }  // namespace cv::cvx::runtime

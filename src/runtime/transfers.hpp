@@ -16,4 +16,11 @@ cl_context contextOf(const UMat& array);
 UMat copyHere(const UMat& array, bool withParent);
 UMat copyHere(const Mat& array, bool withParent);
 
+/// The same in host memory.
+Mat copyToHost(const UMat& array, bool withParent);
+
+/// `from.copyTo(to)` that never maps device memory. If a driver fails to map or unmap a UMat,
+/// OpenCV throws from a destructor, which ends the process.
+void copyUnmapped(InputArray from, OutputArray to);
+
 }  // namespace cv::cvx::runtime

@@ -236,6 +236,22 @@ bool isSoleOwner(const UMat& array) {
            array.u->size == bytesOf(array);
 }
 
+/// The memory of `array`, which it keeps alive; null if the driver refuses. UMat::getMat would end
+/// the process then.
+std::shared_ptr<void> mapped(const UMat& array) {
+    const cv::ocl::Queue& queue = runtime::activeQueue();
+    auto* buffer = static_cast<cl_mem>(array.handle(ACCESS_RW));
+    void* data = clEnqueueMapBuffer(static_cast<cl_command_queue>(queue.ptr()), buffer, CL_TRUE,
+                                    CL_MAP_READ | CL_MAP_WRITE, 0, array.u->size, 0, nullptr,
+                                    nullptr, nullptr);
+    if (!data)
+        return nullptr;
+    return {data, [owner = array, queue, buffer](void* memory) {
+                clEnqueueUnmapMemObject(static_cast<cl_command_queue>(queue.ptr()), buffer, memory,
+                                        0, nullptr, nullptr);
+            }};
+}
+
 }  // namespace
 
 void uploadBeside(const Mat& src, UMat& dst) {
@@ -303,21 +319,19 @@ UMat upload(Mat src) {
     return dst;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the caller gives up its reference
 Mat download(UMat src) {
     Mat dst;
     transfer::finishDevice();  // OpenCV's kernels own their arguments while they run.
-    if (!runtime::activeDevice() || transfer::separateDevice() || !transfer::isSoleOwner(src)) {
+    const std::shared_ptr<void> mapping =
+        runtime::activeDevice() && !transfer::separateDevice() && transfer::isSoleOwner(src)
+            ? transfer::mapped(src)
+            : nullptr;
+    if (!mapping) {
         download(src, dst);
         return dst;
     }
-    struct Mapping {
-        UMat array;
-        Mat view = array.getMat(ACCESS_RW);
-    };
-    // NOLINTNEXTLINE(modernize-make-shared): it cannot initialise an aggregate
-    const std::shared_ptr<Mapping> mapping(new Mapping{std::move(src)});
-    const Mat& view = mapping->view;
-    dst = Mat(view.dims, view.size.p, view.type(), view.data);
+    dst = Mat(src.dims, src.size.p, src.type(), mapping.get());
     dst.u = Mat::getStdAllocator()->allocate(dst.dims, dst.size.p, dst.type(), dst.data, dst.step.p,
                                              ACCESS_RW, USAGE_DEFAULT);
     dst.u->allocatorContext = mapping;

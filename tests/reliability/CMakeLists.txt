@@ -1,0 +1,24 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+cvx_test_program(reliability ${sources})
+target_link_libraries(test_reliability PRIVATE cvx_covariance_reference)
+# The library does the work here, and optimising these would only lengthen the build.
+target_compile_options(test_reliability PRIVATE -O0)
+
+# cvx_reliability_test(<name> <filter> <device> [<launcher>...])
+function(cvx_reliability_test name filter device)
+  add_test(NAME reliability.${name}
+           COMMAND ${ARGN} $<TARGET_FILE:test_reliability> --device=${device} --gtest_filter=${filter})
+  set_tests_properties(reliability.${name} PROPERTIES ENVIRONMENT
+                       "POCL_DEVICES=pthread basic;OPENCV_LOG_LEVEL=ERROR")
+endfunction()
+
+# Each in a process of its own, as they need programs that are not built and a device that is not open.
+cvx_reliability_test(faults Fault.* portable:CPU:1)
+# OpenCV's switch sends everything through the code for devices with memory of their own.
+cvx_reliability_test(faults.own-memory Fault.InAny*/transfers:Fault.InAny*/pipeline:Fault.InAny*InPool
+                     portable:CPU:1 ${CMAKE_COMMAND} -E env OPENCV_OPENCL_BUFFER_FORCE_COPYING=1)
+cvx_reliability_test(setup SetUpFault.* portable:CPU:1)
+cvx_reliability_test(far FarRoi.* portable:CPU:1)
+
+find_program(CVX_PRLIMIT prlimit REQUIRED)
+cvx_reliability_test(limits Limits.* portable:CPU:1 ${CVX_PRLIMIT} --as=16000000000)
