@@ -56,7 +56,8 @@ guessCentres(KERNEL_JOB_PARAMETERS, global Centre* centres, global int* passes) 
 
     for (int part = 1; part < CENTRE_PARTS; ++part) {
         const Seen other = parts[part * CENTRE_COLUMNS + get_local_id(0)];
-        seen = (Seen)(seen.xy + other.xy, fmin(seen.z, other.z), fmax(seen.w, other.w));
+        seen = (Seen)(seen.x + other.x, seen.y + other.y, fmin(seen.z, other.z),
+                      fmax(seen.w, other.w));
     }
     // Clamping makes the pivot of a constant variable exact.
     const Centre centre = {seen.y > 0 ? fmin(fmax(seen.x / seen.y, seen.z), seen.w) : 0,

@@ -87,8 +87,8 @@ INLINE void packUnit(Loader* loader, const Unit* unit, uint2 place, bool edge, b
             early &= presentBytes(first, end);
             late &= presentBytes(first + 4, end);
         }
-        cells[v / 2][0] = (cell)(early.lo, late.lo);
-        cells[v / 2 + 1][0] = (cell)(early.hi, late.hi);
+        cells[v / 2][0] = (cell)(early.x, early.y, late.x, late.y);
+        cells[v / 2 + 1][0] = (cell)(early.z, early.w, late.z, late.w);
         if (tallies) {
 #define SUM_BYTES(part) dotBytes(early.part, ONES, dotBytes(late.part, ONES, 0))
             run->sums[v] += SUM_BYTES(x);

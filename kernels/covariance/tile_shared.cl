@@ -18,7 +18,8 @@ INLINE void flush(Multiplier* multiplier, global partial* block, bool isFirst) {
                 first = addTotals(first, asTotal(earlier.lo));
                 second = addTotals(second, asTotal(earlier.hi));
             }
-            target[w] = (uint4)(as_uint2(first), as_uint2(second));
+            const uint2 low = as_uint2(first), high = as_uint2(second);
+            target[w] = (uint4)(low.x, low.y, high.x, high.y);
         }
 #endif
     }

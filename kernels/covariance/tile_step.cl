@@ -164,11 +164,12 @@ INLINE void multiplyBlock(accumulator* upper, accumulator* lower, cell a, cell b
 /// Adds one row of cells: `a` has this item's two rows, `b` and `c` its four columns.
 INLINE void multiplyCells(accumulator* upper, accumulator* lower, cell a, cell b, cell c) {
 #if STEP == STEP_DOUBLE
-    *upper += a.x * (double4)(b, c);
-    *lower += a.y * (double4)(b, c);
+    const double4 columns = (double4)(b.x, b.y, c.x, c.y);
+    *upper += a.x * columns;
+    *lower += a.y * columns;
 #else
     UNROLL for (int second = 0; second < 2; ++second) {
-        const cell columns = second ? (cell)(b.hi, c.hi) : (cell)(b.lo, c.lo);
+        const cell columns = second ? (cell)(b.z, b.w, c.z, c.w) : (cell)(b.x, b.y, c.x, c.y);
         UNROLL for (int row = 0; row < 2; ++row) {
             accumulator* sum = row ? lower : upper;
 #if STEP == STEP_FLOAT
@@ -177,9 +178,9 @@ INLINE void multiplyCells(accumulator* upper, accumulator* lower, cell a, cell b
             const uint word = second ? (row ? a.w : a.z) : (row ? a.y : a.x);
 #if STEP == STEP_HALVES
             const float2 own = unpackHalves(word);
-            const float8 other = (float8)(unpackHalves(columns.x), unpackHalves(columns.y),
-                                          unpackHalves(columns.z), unpackHalves(columns.w));
-            *sum += own.x * other.even + own.y * other.odd;
+            const float2 x = unpackHalves(columns.x), y = unpackHalves(columns.y),
+                         z = unpackHalves(columns.z), w = unpackHalves(columns.w);
+            *sum += own.x * (float4)(x.x, y.x, z.x, w.x) + own.y * (float4)(x.y, y.y, z.y, w.y);
 #else
             *sum += (uint4)(dotBytes(word, columns.x, 0), dotBytes(word, columns.y, 0),
                             dotBytes(word, columns.z, 0), dotBytes(word, columns.w, 0));

@@ -95,7 +95,8 @@ INLINE void loadQuads(const Rows* rows, int first, Quad* quads) {
                 : "l"(source));
         quads[r] = JOIN(as_, JOIN(T, 4))((uint4)(a, b, c, d));
 #else
-        quads[r] = sizeof(T) == 8 ? (Quad)(halves[0], halves[1]) : *(global const Quad*)source;
+        quads[r] = sizeof(T) == 8 ? (Quad)(halves[0].x, halves[0].y, halves[1].x, halves[1].y)
+                                  : *(global const Quad*)source;
 #endif
 #else
 #define VALUE(k)                                                                                   \
