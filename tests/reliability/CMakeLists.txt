@@ -22,3 +22,21 @@ cvx_reliability_test(far FarRoi.* portable:CPU:1)
 
 find_program(CVX_PRLIMIT prlimit REQUIRED)
 cvx_reliability_test(limits Limits.* portable:CPU:1 ${CVX_PRLIMIT} --as=16000000000)
+
+# Oclgrind reports races, stray accesses and uninitialised values in its log. It cannot follow the
+# last through optimised code, nor through a copy or a fill of a buffer.
+find_program(CVX_OCLGRIND oclgrind REQUIRED)
+set(options "-cl-opt-disable -cl-std=CL1.2")
+set(oclgrind ${CVX_OCLGRIND} --data-races)
+set(copying */calcCovarMatrixOfImages:*/elementwiseWithMask)
+set(repeated */covariance*InPlace:*/calcCovarMatrix:*/bankInPlace)
+cvx_reliability_test(oclgrind Kernels.OfThisDevice/*:Kernels.OfAGpu/*-${copying}:${repeated} oclgrind
+                     ${oclgrind} --uninitialized --build-options ${options})
+cvx_reliability_test(oclgrind.small Kernels.OfASmallGpu/*-${copying}:${repeated} oclgrind
+                     ${oclgrind} --uninitialized --max-wgsize 64 --local-mem-size 16384
+                     --build-options "${options} -cl-ext=-cl_khr_fp64")
+string(REPLACE "*/" "Kernels.*/" copying ${copying})
+cvx_reliability_test(oclgrind.copying ${copying} oclgrind ${oclgrind} --build-options ${options})
+set_tests_properties(
+  reliability.oclgrind reliability.oclgrind.small reliability.oclgrind.copying PROPERTIES
+  FAIL_REGULAR_EXPRESSION "Invalid (read|write|memory)|data race|divergence|[Uu]ninitiali[sz]ed|FATAL")

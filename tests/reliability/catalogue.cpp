@@ -86,6 +86,9 @@ void addCovariances(std::vector<Call>& calls) {
                      [](UMats& in, UMats& out) {
                          cvx::calcCovarMatrix(in, out[0], out[1], cv::COVAR_SCRAMBLED, CV_32F);
                      }});
+    calls.push_back({"scrambled", kernelVariant, {noise(3, 20, CV_32F)}, [](UMats& in, UMats& out) {
+                         cvx::calcCovarMatrix(in[0], out[0], out[1], cv::COVAR_ROWS, CV_32F);
+                     }});
     calls.push_back({"accumulator",
                      needsDoubles | hasSteps,
                      {noise(30, 3, CV_32F), noise(20, 3, CV_32F)},
@@ -185,7 +188,7 @@ void addCustomKernels(std::vector<Call>& calls) {
         "twice", onDevice, [](const Mat& src, Mat& dst) { dst = src * 2; });
     calls.push_back(
         {"operationInPlace", inPlace, {image}, [=](UMats& in, UMats&) { twice(in[0], in[0]); }});
-    calls.push_back({"elementwise",
+    calls.push_back({"elementwiseWithMask",
                      0,
                      {image, mask(14, 23)},
                      [times = cvx::ocl::Elementwise("a, x", "a * x")](UMats& in, UMats& out) {

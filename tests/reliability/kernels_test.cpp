@@ -2,16 +2,38 @@
 #include "covariance/reference.hpp"
 #include "reliability/catalogue.hpp"
 
+#include <dlfcn.h>
+
 namespace reliability {
 namespace {
 
 using covariance_test::Hardware;
 
+/// Works around two faults of Oclgrind 21.10.
+void adaptToOclgrind() {
+    // It gives a new buffer the record of initialised bytes of a released one.
+    clReleaseMemObject = [](cl_mem) { return CL_SUCCESS; };
+    // It cannot run the intrinsic that LLVM emits when it inlines a function with a `restrict`
+    // parameter or a struct result. No build option reaches LLVM's switch for that.
+    using Parse = void (*)(int, const char* const*, const char*);
+    const char* const options[] = {"cvx", "-enable-noalias-to-md-conversion=false"};
+    if (void* parse = dlsym(RTLD_DEFAULT, "LLVMParseCommandLineOptions"))
+        reinterpret_cast<Parse>(parse)(2, options, "");
+}
+
 class Kernels : public testing::TestWithParam<Call> {
 protected:
+    static void SetUpTestSuite() {
+        if (cvx::ocl::currentDevice().platform == "Oclgrind")
+            adaptToOclgrind();
+    }
+
     static void expectRightOn(Hardware hardware) {
         const Call& call = GetParam();
         const Mats expected = call.expected();
+        // Scratch memory belongs to a queue, so a new queue finds none that is initialised.
+        cv::ocl::finish();
+        cv::ocl::OpenCLExecutionContext::getCurrent().cloneWithNewQueue().bind();
         const auto traits = covariance_test::pretend(hardware);
         UMats in = upload(call.inputs), out;
         call(in, out);
