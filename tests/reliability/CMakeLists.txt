@@ -18,15 +18,15 @@ cvx_reliability_test(faults Fault.* portable:CPU:1)
 cvx_reliability_test(faults.own-memory Fault.InAny*/transfers:Fault.InAny*/pipeline:Fault.InAny*InPool
                      portable:CPU:1 ${CMAKE_COMMAND} -E env OPENCV_OPENCL_BUFFER_FORCE_COPYING=1)
 cvx_reliability_test(setup SetUpFault.* portable:CPU:1)
-cvx_reliability_test(far FarRoi.* portable:CPU:1)
 
-# Oclgrind and a cap on address space both get in the sanitizers' way.
+# Huge buffers, a cap on address space and Oclgrind all get in the sanitizers' way.
 option(CVX_SANITIZE "Set by the preset `sanitize`" OFF)
 if(CVX_SANITIZE)
   include(sanitize.cmake)
   return()
 endif()
 
+cvx_reliability_test(far FarRoi.* portable:CPU:1)
 find_program(CVX_PRLIMIT prlimit REQUIRED)
 cvx_reliability_test(limits Limits.* portable:CPU:1 ${CVX_PRLIMIT} --as=16000000000)
 
