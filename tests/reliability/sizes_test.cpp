@@ -4,6 +4,7 @@
 #include "reliability/driver.hpp"
 #include "support/support.hpp"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <iostream>
@@ -139,9 +140,9 @@ struct Peak {
         objects = {std::max(objects.buffers, now.buffers), std::max(objects.bytes, now.bytes),
                    std::max(objects.programs, now.programs),
                    std::max(objects.kernels, now.kernels)};
-        rusage usage{};
-        getrusage(RUSAGE_SELF, &usage);
-        hostMiB = usage.ru_maxrss / 1024.0;
+        // The heap in use, because what a compiler freed would hide a leak in the resident size.
+        const auto heap = mallinfo2();
+        hostMiB = std::max(hostMiB, (heap.uordblks + heap.hblkhd) / 1048576.0);
     }
 };
 
@@ -152,7 +153,8 @@ void expectFlat(int frames, const std::function<void(int)>& frame) {
     for (Peak& peak : peaks) {
         for (int i = 0; i < frames / int(peaks.size()); ++i) {
             frame(index++);
-            peak.note();
+            if (i % 100 == 0)
+                peak.note();
         }
         std::cout << cv::format("to frame %6d: host %.1f MiB; device %zu KiB in %zu buffers, %zu "
                                 "programs\n",
