@@ -20,13 +20,21 @@ __kernel void splitMissing(__global const SRC* src, Layout layout, __global cons
     presence[index] = !isMissing;
 }
 
+// The hint keeps Intel's CPU compiler (2026.2) from vectorising across work items, which gives
+// wrong sums.
+#ifdef INTEL_DEVICE
+#define ITEM_BY_ITEM __attribute__((vec_type_hint(float4)))
+#else
+#define ITEM_BY_ITEM
+#endif
+
 /// Divides the correlation of the values by that of the presence, whose window holds `counts`
 /// pixels. A small divisor would magnify the error of a fast algorithm, so it is summed anew.
-__kernel void renormalise(__global DST* dst, Layout layout, __global const WORK* values,
-                          __global const WORK* presence, __global const WORK* sums,
-                          __global const WORK* coverages, __global const WORK* counts,
-                          __global const WORK* weights, WORK weightSum, WORK leastCoverage,
-                          WORK delta) {
+__kernel ITEM_BY_ITEM void renormalise(__global DST* dst, Layout layout,
+                                       __global const WORK* values, __global const WORK* presence,
+                                       __global const WORK* sums, __global const WORK* coverages,
+                                       __global const WORK* counts, __global const WORK* weights,
+                                       WORK weightSum, WORK leastCoverage, WORK delta) {
     const size_t x = get_global_id(0), y = get_global_id(1), index = y * get_global_size(0) + x;
     const size_t step = (size_t)(layout.dstCols + layout.kernelCols - 1) * layout.channels;
     WORK sum = sums[index], coverage = coverages[index];

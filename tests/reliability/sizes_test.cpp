@@ -153,7 +153,7 @@ void expectFlat(int frames, const std::function<void(int)>& frame) {
     for (Peak& peak : peaks) {
         for (int i = 0; i < frames / int(peaks.size()); ++i) {
             frame(index++);
-            if (i % 100 == 0)
+            if (i % 100 == 99)
                 peak.note();
         }
         std::cout << cv::format("to frame %6d: host %.1f MiB; device %zu KiB in %zu buffers, %zu "
