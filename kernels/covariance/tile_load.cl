@@ -24,14 +24,18 @@
 // Words lie as in memory: a line is a sample, or BY_COLUMNS a variable.
 #define LINES (BY_COLUMNS ? RUN / PARTS : CELL_SAMPLES)
 #define LINE_WORDS (RUN * CELL_SAMPLES / 4 / LINES)
+// Lines that do not start on a word are read as the words around them, and shifted on arrival.
+#define REALIGNS (PIECE * PARTS < 4)
 typedef struct {
-    uint words[LINES][LINE_WORDS];
+    uint words[LINES][LINE_WORDS + REALIGNS];
+    uint shifts;  // Two bits for each line.
 } Unit;
 
 typedef struct {
     partial sums[RUN];
 } Run;
 #else
+#define REALIGNS 0
 typedef struct {
     T values[CELL_SAMPLES][RUN];
     lane weights[CELL_SAMPLES];
@@ -128,10 +132,11 @@ INLINE void replaceUnits(JOB_PARAMETERS, Loader* loader, local cell* stages, int
         foldRun(&loader->run);
 }
 
-/// While `stage` is multiplied, stores the next one and fetches the one after that.
+/// While `stage` is multiplied, stores the next one and fetches the one after that. Whole words may
+/// reach into later samples, so with those the last four samples count as an edge.
 INLINE void loadAhead(JOB_PARAMETERS, Loader* loader, local cell* stages, int stage) {
     if (!MASKED && !WEIGHTED && stage >= -1 &&
-        loader->start + (stage + 3) * STAGE_SAMPLES <= loader->end) {
+        loader->start + (stage + 3) * STAGE_SAMPLES + 4 * REALIGNS <= loader->end) {
 
         // Each kind of loader gets code of its own, without selects.
         if (loader->tallies)

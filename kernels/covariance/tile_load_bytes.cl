@@ -25,15 +25,37 @@ INLINE void loadPiece(global const uchar* source, uint* line, int index, int cou
                            << place % 4 * 8;
 }
 
+INLINE void loadAround(global const uchar* source, Unit* unit, int line) {
+    const uint shift = (size_t)source % 4;
+    unit->shifts |= shift << 2 * line;
+    UNROLL for (int w = 0; w < LINE_WORDS + REALIGNS; ++w) {
+        unit->words[line][w] = ((global const uint*)(source - shift))[w];
+    }
+}
+
+INLINE uint wordOf(const Unit* unit, int line, int word) {
+#if REALIGNS
+    const uint choice = 0x3210 + 0x1111 * (unit->shifts >> 2 * line & 3);
+    return pickBytes(unit->words[line][word], unit->words[line][word + 1], choice) ^ SIGN_BITS;
+#else
+    return unit->words[line][word] ^ SIGN_BITS;
+#endif
+}
+
 INLINE void fetchUnit(JOB_PARAMETERS, const Loader* loader, Unit* unit, uint2 place, bool edge) {
     const Samples samples = loader->samples;
     const uint first = place.x + place.y, end = loader->end;
+    unit->shifts = 0;
     UNROLL for (int l = 0; l < LINES; ++l) {
         uint* line = unit->words[l];
-        UNROLL for (int w = 0; w < LINE_WORDS; ++w) line[w] = 0;
+        UNROLL for (int w = 0; w < LINE_WORDS + REALIGNS; ++w) line[w] = 0;
 #if BY_COLUMNS
         global const uchar* source =
             samples.data + variableInRun(loader, l, 1) * samples.variableStep;
+        if (REALIGNS && !edge) {
+            loadAround(source + (size_t)place.x * PARTS + place.y * PARTS, unit, l);
+            continue;
+        }
         UNROLL for (int s = 0; s < CELL_SAMPLES; s += PIECE) {
             // A piece that starts inside a row ends inside it: its length is a multiple of PIECE.
             if (!edge || first + s < end)
@@ -43,6 +65,10 @@ INLINE void fetchUnit(JOB_PARAMETERS, const Loader* loader, Unit* unit, uint2 pl
         global const uchar* source =
             WRAPPED ? sampleAt(samples, first + l)
                     : sampleAt(samples, place.x) + (place.y + l) * samples.sampleStep;
+        if (REALIGNS && !edge) {
+            loadAround(source + variableInRun(loader, 0, 1) * PARTS, unit, l);
+            continue;
+        }
         UNROLL for (int v = 0; v < RUN / PARTS; v += PIECE) {
             if (!edge || first + l < end)
                 loadPiece(source + variableInRun(loader, v, PIECE) * PARTS, line, v, PIECE);
@@ -53,7 +79,7 @@ INLINE void fetchUnit(JOB_PARAMETERS, const Loader* loader, Unit* unit, uint2 pl
 
 /// Four samples, from `sample` on, of the four columns from `column` on: a word for each column.
 INLINE uint4 gatherColumns(const Unit* unit, int sample, int column) {
-#define WORD(line, word) (unit->words[line][word] ^ SIGN_BITS)
+#define WORD(line, word) wordOf(unit, line, word)
 #if !BY_COLUMNS
     const uint a = WORD(sample, column / 4), b = WORD(sample + 1, column / 4);
     const uint c = WORD(sample + 2, column / 4), d = WORD(sample + 3, column / 4);

@@ -176,7 +176,9 @@ Partials planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
         return t.panels == 1 && !shape.cross && shape.variablesX * parts <= t.tile;
     };
     const auto suitsLayout = [&](const TileShape& t) {
-        return shape.byColumns || !t.onlyByColumns;
+        return t.serves == Serves::Any ||
+               (t.serves == Serves::Columns ? shape.byColumns
+                                            : pieceLength(shape, t, parts) * parts < 4);
     };
     const TileShape* tile = nullptr;
     if (shape.sets > 1 && 2 * shape.sets >= traits.computeUnits && parts == 1)

@@ -10,6 +10,9 @@ enum class Step { Double, Float, Halves, Bytes };
 
 enum class Family { Tensor, Gpu, Cpu };
 
+/// Long runs make the loads of neighbours adjacent by columns. Unaligned bytes need more registers.
+enum class Serves { Any, Columns, UnalignedBytes };
+
 struct TileShape {
     Family family;
     Step step;
@@ -20,8 +23,7 @@ struct TileShape {
     int loaderWarps;    ///< Warps that only load; with none, every warp does both jobs.
     int unroll;         ///< Of the steps of a stage.
 
-    bool onlyByColumns =
-        false;  ///< A long run makes the loads of neighbours adjacent in that layout.
+    Serves serves = Serves::Any;
     int maxColumns = 1 << 30;
 
     int groupSize() const;

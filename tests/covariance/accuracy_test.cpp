@@ -79,6 +79,7 @@ const Case cases[] = {
     {H::Small, 9000, 70, CV_16S, CV_32F, Columns, "tiles, float"},
     {H::Tensor, 1000003, 12, CV_8U, CV_64F, Rows, "tensor tiles, byte"},
     {H::Tensor, 2003, 136, CV_8S, CV_64F, Rows, "tensor tiles, byte"},
+    {H::Tensor, 3001, 133, CV_8S, CV_64F, ColumnsRoi, "tensor tiles, byte"},
     {H::Tensor, 3004, 75, CV_16S, CV_64F, Columns, "tensor tiles, byte"},
     {H::Tensor, 5000, 27, CV_16U, CV_32F, ImageRoi, "tensor tiles, byte"},
     {H::Tensor, 5003, 132, CV_32F, CV_32F, Rows, "tensor tiles, split half"},
