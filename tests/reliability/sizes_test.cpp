@@ -146,8 +146,9 @@ struct Peak {
     }
 };
 
-/// Runs `frame` in five stretches, of which the first two may fill the caches.
-void expectFlat(int frames, const std::function<void(int)>& frame) {
+/// Runs `frame` in five stretches, of which the first two may fill the caches. Returns the
+/// factor by which the host's heap grew after them.
+double expectFlatOnDevice(int frames, const std::function<void(int)>& frame) {
     std::array<Peak, 5> peaks;
     int index = 0;
     for (Peak& peak : peaks) {
@@ -162,11 +163,11 @@ void expectFlat(int frames, const std::function<void(int)>& frame) {
                                 peak.objects.programs);
     }
     const Peak &filled = peaks[1], &last = peaks.back();
-    EXPECT_LE(last.hostMiB, 1.02 * filled.hostMiB);
     EXPECT_LE(last.objects.bytes, 1.1 * filled.objects.bytes);
     EXPECT_LE(last.objects.buffers, 1.1 * filled.objects.buffers);
     EXPECT_LE(last.objects.programs, filled.objects.programs);
     EXPECT_LE(last.objects.kernels, filled.objects.kernels);
+    return last.hostMiB / filled.hostMiB;
 }
 
 TEST(LongRun, DISABLED_FramesOfChangingSizesAndKernels) {
@@ -175,7 +176,7 @@ TEST(LongRun, DISABLED_FramesOfChangingSizesAndKernels) {
     const cvx::ocl::Elementwise gain("a, x", "a * x");
     const int algorithms[] = {cvx::CONVOLVE_AUTO, cvx::CONVOLVE_SEPARABLE, cvx::CONVOLVE_FFT};
     UMat filtered, covar;
-    expectFlat(100000, [&](int frame) {
+    const double growth = expectFlatOnDevice(100000, [&](int frame) {
         Mat image(random.uniform(16, 48), 4 * random.uniform(4, 12), CV_32F);
         Mat row(1, 3 + 2 * random(3), CV_32F);
         for (const Mat& values : {image, row})
@@ -189,11 +190,13 @@ TEST(LongRun, DISABLED_FramesOfChangingSizesAndKernels) {
         accumulator.add(filtered.reshape(4));
         cv::ocl::finish();
     });
+    EXPECT_LE(growth, 1.02);
 }
 
 TEST(LongRun, DISABLED_EverNewPrograms) {
     const UMat value(1, 1, CV_32S);
-    expectFlat(1500, [&](int frame) {
+    // The heap is not judged: Oclgrind keeps over 1 KB for each program, even without cvx.
+    expectFlatOnDevice(1500, [&](int frame) {
         cvx::ocl::Kernel("kernel void put(global int* p) { *p = N; }", "put",
                          cv::format("-D N=%d", frame))
             .run(1, value);
