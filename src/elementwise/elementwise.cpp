@@ -65,8 +65,9 @@ void Elementwise::launch(const Target& target, const Argument* args, size_t coun
     Operands operands(device, *formula_, target, args, count);
     const UMat& first = operands.first();
     const int depth = target.depth < 0 ? first.depth() : target.depth;
-    UMat result =
-        resultFor(target, first.dims, first.size.p, CV_MAKETYPE(depth, operands.channels()));
+    // In OpenCV 5, creating an array of no dimensions gives one element.
+    const int dims = first.empty() ? std::max(first.dims, 2) : first.dims;
+    UMat result = resultFor(target, dims, first.size.p, CV_MAKETYPE(depth, operands.channels()));
     if (first.empty())
         return deliver(target, result);
     if (result.u != target.array.u && !target.mask.empty())

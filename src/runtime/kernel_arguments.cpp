@@ -171,9 +171,12 @@ void BoundArguments::addStock(const KernelArg& arg) {
     addLayoutInt(array.offset, "offset");
     if (arg.flags & KernelArg::NO_SIZE)
         return;
+    // OpenCV 5 has arrays of one dimension, which count as one row.
+    const int plane[] = {array.rows, array.cols};
+    const int* sizes = array.dims <= 2 ? plane : array.size.p;
     for (int dim = 0; dim < last; ++dim)
-        addLayoutInt(array.size[dim], "rows");
-    addLayoutInt(size_t(array.size[last]) * arg.wscale / arg.iwscale, "columns");
+        addLayoutInt(sizes[dim], "rows");
+    addLayoutInt(size_t(sizes[last]) * arg.wscale / arg.iwscale, "columns");
 }
 
 void BoundArguments::addLayoutInt(size_t value, const char* meaning) {

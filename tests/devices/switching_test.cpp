@@ -92,7 +92,6 @@ std::vector<Stock> sweep() {
         STOCK(CV_8UC1, 0, LUT(a, table, out)),
         STOCK(CV_8UC1, 0, flip(a, out, -1)),
         STOCK(CV_8UC1, 0, transpose(a, out)),
-        STOCK(CV_8UC1, 0, copyMakeBorder(a, out, 1, 2, 3, 4, BORDER_REFLECT)),
         STOCK(CV_8UC3, 0, extractChannel(a, out, 1)),
         STOCK(CV_8UC1, 0, store(sum(a), out)),
         STOCK(CV_8UC1, 0, store(countNonZero(a), out)),
@@ -116,6 +115,8 @@ std::vector<Stock> sweep() {
         STOCK(CV_8UC1, 1, pyrUp(a, out)),
         STOCK(CV_8UC1, 1, equalizeHist(a, out)),
     };
+    if (CV_VERSION_MAJOR < 5)  // 5.1 maps the input first, and so never launches its kernel.
+        all.push_back(STOCK(CV_8UC1, 0, copyMakeBorder(a, out, 1, 2, 3, 4, BORDER_REFLECT)));
     for (const Stock& stock : withStaticTables())
         all.push_back(stock);
     return all;

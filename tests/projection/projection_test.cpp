@@ -190,7 +190,7 @@ TEST(Pca, KeepsTheFewestComponentsThatRetainTheVariance) {
 
 TEST(Pca, CentresOnAGivenMeanAndTakesAnImage) {
     const cvx::PCA pca(axisSamples().reshape(4, 2), cv::Matx14d(0, 0, 0, 0), cv::PCA::DATA_AS_ROW);
-    EXPECT_LT(relativeError(pca.eigenvalues, cv::Mat_<double>({25, 16, 4, 1})), 1e-15);
+    EXPECT_LT(relativeError(pca.eigenvalues, cv::Mat(cv::Matx41d(25, 16, 4, 1))), 1e-15);
     EXPECT_LT(relativeError(pca.project(axisSamples().reshape(4, 2)).row(0),
                             cv::Mat(cv::Matx14d(5, -4, -2, -1))),
               1e-15);

@@ -91,6 +91,13 @@ def test_elementwise_fills_dst_inside_a_mask(image) -> None:
     assert_array_equal(dst.get(), image * (1 + mask[..., None]))
 
 
+def test_one_dimensional_arrays(arrays) -> None:
+    values = np.arange(37, dtype=np.float32)
+    data = arrays.wrap(values)
+    assert_array_equal(arrays.unwrap(BLEND.run([2, data, data])).ravel(), 3 * values)
+    assert arrays.unwrap(ocl.Reduction("x", "x").run([data])).item() == values.sum()
+
+
 def test_reduction(arrays, rng) -> None:
     x, y = rng.random((2, 30, 40))
     total = ocl.Reduction("x, y", "x * y").run([arrays.wrap(x), arrays.wrap(y)])
