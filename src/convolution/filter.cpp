@@ -76,7 +76,7 @@ Mat hostKernel(InputArray kernel, const char* name) {
 
 Mat finiteWeights(const Mat& kernel, const char* name) {
     Mat weights;
-    kernel.convertTo(weights, CV_64F);
+    runtime::convertOnHost(kernel, weights, CV_64F);
     for (int y = 0; y < weights.rows; ++y)
         for (int x = 0; x < weights.cols; ++x)
             if (!std::isfinite(weights.at<double>(y, x)))

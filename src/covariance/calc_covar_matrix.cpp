@@ -61,7 +61,7 @@ void runOnMatrix(InputArray samples, OutputArray covar, InputOutputArray mean, i
         request.resultDepth = resultDepth(ctype, samples.depth(), mean);
         request.about = mean;
         if (mean.depth() != request.resultDepth) {
-            runtime::hostInput(mean).convertTo(converted, request.resultDepth);
+            runtime::convertOnHost(mean, converted, request.resultDepth);
             request.about = converted;
         }
     } else {

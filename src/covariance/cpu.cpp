@@ -131,7 +131,7 @@ void computeSets(const Request& request, const Inputs<Mat>& in, const Layout& la
                  const WeightTotals& totals, Results& out) {
     const Shape& shape = layout.shape;
     Mat_<double> about;
-    runtime::hostInput(request.about).convertTo(about, CV_64F);
+    runtime::convertOnHost(request.about, about, CV_64F);
     const int allThreads = getNumThreads();
     const bool splitsBySet = shape.sets >= 4 * allThreads;
     const int threads = splitsBySet ? 1 : allThreads;

@@ -1,6 +1,7 @@
 #include "covariance/cpu_sums.hpp"
 
 #include "covariance/cpu_panel.hpp"
+#include "runtime/arrays.hpp"
 
 #include <cstring>
 
@@ -167,8 +168,8 @@ std::vector<double> guessPivots(const SampleSet& set) {
             // Summing differences from one sample makes the pivot of a constant variable exact.
             const BlockReader::Rows values = reader.rows(strip);
             Mat first = pivotsOf(strip, pivots, shape);
-            Mat(1, strip.width, shape.depth, const_cast<uchar*>(values.data))
-                .convertTo(first, CV_64F);
+            runtime::convertOnHost(
+                Mat(1, strip.width, shape.depth, const_cast<uchar*>(values.data)), first, CV_64F);
             PanelBuffer buffer(Lane::Double, first, reader.size());
             double sums[maxStripWidth] = {}, squares[maxStripWidth] = {};
             simd(Lane::Double)

@@ -31,7 +31,7 @@ std::string withCommonDepth(const cov::Request& request, const Path& path) {
         if constexpr (std::is_same_v<Array, UMat>)
             converted = runtime::convertedOnDevice(operand, depth);
         else
-            runtime::hostInput(operand).convertTo(converted, depth);
+            runtime::convertOnHost(operand, converted, depth);
         operand = converted;
     };
     cov::Request common = request;

@@ -94,7 +94,8 @@ Mat deviationsOf(const Request& request, Mat& mean) {
             const Range range(first, first + std::min(stripWidth, variables - first));
             if (request.byColumns)
                 transpose(samples.rowRange(range), transposed);
-            (request.byColumns ? transposed : samples.colRange(range)).convertTo(values, CV_64F);
+            runtime::convertOnHost(request.byColumns ? transposed : samples.colRange(range), values,
+                                   CV_64F);
             double centre[stripWidth];
             if (isGiven)
                 std::copy_n(given[0] + first, range.size(), centre);

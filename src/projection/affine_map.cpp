@@ -1,5 +1,6 @@
 #include "projection/affine_map.hpp"
 
+#include "runtime/arrays.hpp"
 #include "runtime/dispatch.hpp"
 
 #include <climits>
@@ -10,7 +11,7 @@ namespace {
 Mat_<double> columnOf(const Mat& vector, int size) {
     Mat_<double> column(size, 1, 0.0);
     if (!vector.empty())
-        vector.clone().reshape(1, size).convertTo(column, CV_64F);
+        runtime::convertOnHost(vector.clone().reshape(1, size), column, CV_64F);
     return column;
 }
 

@@ -46,7 +46,7 @@ MahalanobisMetric::MahalanobisMetric(InputArray mean, InputArray covar, double r
                    mean.total() * mean.channels(), size, size));
     projection::requireRegularisation(regularisation);
     Mat_<double> matrix;
-    runtime::hostInput(covar).convertTo(matrix, CV_64F);
+    runtime::convertOnHost(covar, matrix, CV_64F);
     const Mat centre = runtime::hostInput(mean);
     if (!checkRange(matrix) || !checkRange(centre))
         cov::refuse(

@@ -19,7 +19,7 @@ constexpr int maxEigenSize = 32000;
 Mat_<double> unscramble(const Mat_<double>& vectors, InputArray data, const Mat& mean,
                         bool byColumns) {
     Mat deviations;
-    runtime::hostInput(data).convertTo(deviations, CV_64F);
+    runtime::convertOnHost(data, deviations, CV_64F);
     deviations = deviations.reshape(1, data.channels() > 1 ? int(data.total()) : deviations.rows);
     deviations -=
         repeat(Mat_<double>(mean), deviations.rows / mean.rows, deviations.cols / mean.cols);
@@ -50,7 +50,7 @@ void analyse(PCA& pca, InputArray data, InputArray givenMean, int flags,
     const int depth = std::max(CV_32F, data.depth());
     Mat covar, mean;
     if (!givenMean.empty())
-        runtime::hostInput(givenMean).convertTo(mean, depth);
+        runtime::convertOnHost(givenMean, mean, depth);
     cvx::calcCovarMatrix(data, covar, mean,
                          COVAR_SCALE | (isScrambled ? COVAR_SCRAMBLED : COVAR_NORMAL) |
                              (shape.byColumns ? COVAR_COLS : COVAR_ROWS) |

@@ -66,6 +66,19 @@ Mat hostInput(InputArray array, bool withParent) {
     return array.getMat();
 }
 
+void convertOnHost(InputArray array, Mat& result, int depth) {
+    const Mat source = hostInput(array);
+    if (source.empty() || source.depth() != CV_32S || depth != CV_64F)
+        return source.convertTo(result, depth);
+    result.create(source.dims, source.size.p, CV_64FC(source.channels()));
+    const Mat* arrays[] = {&source, &result};
+    uchar* starts[2];
+    NAryMatIterator planes(arrays, starts, 2);
+    for (size_t i = 0; i < planes.nplanes; ++i, ++planes)
+        std::copy_n(reinterpret_cast<const int*>(starts[0]), planes.size * source.channels(),
+                    reinterpret_cast<double*>(starts[1]));
+}
+
 UMat convertedOnDevice(InputArray array, int depth, double scale) {
     // Never destroyed: drivers may be unloaded before static destructors run.
     static const auto& times = *new ocl::Elementwise("x, scale", "x * scale");

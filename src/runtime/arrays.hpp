@@ -31,6 +31,9 @@ void copyOut(InputArray result, OutputArray output);
 /// getMat, which maps a UMat; see copyUnmapped.
 Mat hostInput(InputArray array, bool withParent = false);
 
+/// Mat::convertTo for a caller's values. On Arm, OpenCV 4.6 takes CV_32S to CV_64F through floats.
+void convertOnHost(InputArray array, Mat& result, int depth);
+
 /// `array` times `scale` in `depth`, on the device. UMat::convertTo cannot reach beyond 2 GiB, and
 /// maps the array if its kernel fails.
 UMat convertedOnDevice(InputArray array, int depth, double scale = 1);

@@ -2,6 +2,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 cvx_test_program(convolution ${sources})
 target_include_directories(test_convolution PRIVATE ${PROJECT_SOURCE_DIR}/perf)
 cvx_test_on(convolution portable:CPU:0)
+if(NOT CVX_TEST_OPENCL)
+  return()
+endif()
 
 # Oclgrind reports races and stray accesses in its log.
 find_program(CVX_OCLGRIND oclgrind REQUIRED)

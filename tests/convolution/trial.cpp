@@ -12,8 +12,7 @@ bool isOrdinary(double pixel) {
 
 /// The image that the borders continue, in doubles, with NaN for masked pixels.
 cv::Mat visiblePixels(const Trial& trial, cv::Point& corner) {
-    cv::Mat image;
-    trial.parent.convertTo(image, CV_64F);
+    cv::Mat image = support::toDoubles(trial.parent);
     if (!trial.mask.empty())
         for (int y = 0; y < trial.roi.height; ++y)
             for (int x = 0; x < trial.roi.width; ++x)

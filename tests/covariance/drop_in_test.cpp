@@ -117,6 +117,13 @@ TEST(CalcCovarMatrix, ChoosesTheDepthAsOpenCVDoes) {
     EXPECT_EQ(depthFor(CV_8S, CV_32F, CV_8U), CV_32F);
 }
 
+TEST(CalcCovarMatrix, KeepsAllTheBitsOfLargeIntegers) {
+    cv::Mat samples(2, 32, CV_32S, cv::Scalar((1 << 30) + 1)), covar, mean;
+    samples.row(1).setTo((1 << 30) + 3);
+    cvx::calcCovarMatrix(samples, covar, mean, cv::COVAR_SCRAMBLED | cv::COVAR_ROWS);
+    EXPECT_TRUE(support::identical(covar, cv::Matx22d(32, -32, -32, 32)));
+}
+
 TEST(CalcCovarMatrix, RefusesBadInputAndLeavesTheOutputsAlone) {
     const cv::Mat marker(2, 7, CV_64F, cv::Scalar(42));
     cv::UMat covar = upload(marker), mean = upload(marker);

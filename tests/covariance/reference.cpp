@@ -8,7 +8,7 @@ namespace {
 std::vector<long double> valuesOf(const cv::Mat& array, int count) {
     cv::Mat_<double> values(count, 1, 1.0);
     if (!array.empty())
-        array.clone().reshape(1, count).convertTo(values, CV_64F);
+        values = support::toDoubles(array.clone().reshape(1, count));
     return {values[0], values[0] + count};
 }
 

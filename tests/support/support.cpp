@@ -20,6 +20,14 @@ cv::Mat download(cv::InputArray array) {
     return matrix;
 }
 
+cv::Mat toDoubles(const cv::Mat& matrix) {
+    cv::Mat doubles;
+    matrix.convertTo(doubles, CV_64F);
+    for (int y = 0; matrix.depth() == CV_32S && y < matrix.rows; ++y)
+        std::copy_n(matrix.ptr<int>(y), matrix.cols * matrix.channels(), doubles.ptr<double>(y));
+    return doubles;
+}
+
 testing::AssertionResult identical(cv::InputArray a, cv::InputArray b) {
     const cv::Mat x = download(a), y = download(b);
     if (x.type() != y.type() || x.size() != y.size())

@@ -15,6 +15,9 @@ bool hasDevice();
 cv::UMat upload(const cv::Mat& matrix);
 cv::Mat download(cv::InputArray array);
 
+/// Exact, which convertTo is not for CV_32S on Arm.
+cv::Mat toDoubles(const cv::Mat& matrix);
+
 /// Whether two arrays have the same type, size and bytes.
 testing::AssertionResult identical(cv::InputArray a, cv::InputArray b);
 
