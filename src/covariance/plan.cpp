@@ -3,6 +3,7 @@
 #include "runtime/dispatch.hpp"
 
 #include <climits>
+#include <functional>
 
 namespace cv::cvx::cov {
 namespace {
@@ -146,6 +147,44 @@ int pieceLength(const Shape& shape, const TileShape& tile, int parts) {
                         tile.step == Step::Bytes ? shape.count : 0);
     return std::gcd(std::gcd(aligned, tile.run / parts),
                     std::gcd(shape.variablesX, shape.variablesY));
+}
+
+/// The first tile shape that `suits` and fits the device, or null.
+const TileShape* chooseTile(Step step, const DeviceTraits& traits,
+                            const std::function<bool(const TileShape&)>& suits) {
+    const Family family = hasTensorCores(step, traits) ? Family::Tensor
+                          : traits.isCpu               ? Family::Cpu
+                                                       : Family::Gpu;
+    // Tensor cores and CPUs have shapes for all that they do well. The rest is for any device.
+    for (const Family wanted : {family, family == Family::Tensor ? family : Family::Gpu})
+        for (const TileShape& tile : tuning().tiles) {
+            const size_t stageBytes = size_t(tile.stageRows()) * (tile.panels * tile.tile + 2) * 8;
+            const size_t localBytes =
+                std::max<size_t>(2 * stageBytes, tile.loaders() * tile.run * 24) +
+                tile.tile * bytesPerWholeColumn;
+            // Every GPU with tensor cores has 96 KB of local memory, though it reports 48.
+            if (tile.family == wanted && tile.step == step && suits(tile) &&
+                size_t(tile.groupSize()) <= traits.maxGroupSize &&
+                (wanted == Family::Tensor || localBytes < traits.localMemory))
+                return &tile;
+        }
+    return nullptr;
+}
+
+/// What tile_step.cl needs.
+void addStepDefines(Defines& defines, const TileShape& tile, const DeviceTraits& traits) {
+    // A CPU that is told to plan for tensor cores, in a test, runs their portable twins.
+    const bool ptx = tile.family == Family::Tensor && !traits.isCpu;
+    defines.set("PTX", ptx).set("SHUFFLED", tile.family == Family::Tensor);
+    if (ptx) {
+        // Each quarter of a multiprocessor has 512 registers for each work item of its warps.
+        const int64_t warps = ceilDiv(tile.groupSize() / 32 * tile.groupsPerUnit, 4);
+        defines.add("-cl-nv-maxrregcount=" +
+                    std::to_string(std::min<int64_t>(512 / warps / 8 * 8, 255)));
+    }
+    defines.set("STEP", tile.step).set("TILE", tile.tile);
+    defines.set("WARP_ROWS", tile.warpRows).set("WARP_COLUMNS", tile.warpColumns);
+    defines.set("RUN", tile.run).set("STEP_UNROLL", traits.isCpu ? 1 : 4);
 }
 
 struct Chains {
@@ -293,42 +332,6 @@ size_t helperGroupSize(const DeviceTraits& traits) {
     if (traits.maxGroupSize < 32 || traits.localMemory < 8192)
         runtime::decline("the device's work groups or local memory are too small");
     return floorPowerOfTwo(std::min<size_t>(traits.maxGroupSize, traits.isCpu ? 32 : 256));
-}
-
-const TileShape* chooseTile(Step step, const DeviceTraits& traits,
-                            const std::function<bool(const TileShape&)>& suits) {
-    const Family family = hasTensorCores(step, traits) ? Family::Tensor
-                          : traits.isCpu               ? Family::Cpu
-                                                       : Family::Gpu;
-    // Tensor cores and CPUs have shapes for all that they do well. The rest is for any device.
-    for (const Family wanted : {family, family == Family::Tensor ? family : Family::Gpu})
-        for (const TileShape& tile : tuning().tiles) {
-            const size_t stageBytes = size_t(tile.stageRows()) * (tile.panels * tile.tile + 2) * 8;
-            const size_t localBytes =
-                std::max<size_t>(2 * stageBytes, tile.loaders() * tile.run * 24) +
-                tile.tile * bytesPerWholeColumn;
-            // Every GPU with tensor cores has 96 KB of local memory, though it reports 48.
-            if (tile.family == wanted && tile.step == step && suits(tile) &&
-                size_t(tile.groupSize()) <= traits.maxGroupSize &&
-                (wanted == Family::Tensor || localBytes < traits.localMemory))
-                return &tile;
-        }
-    return nullptr;
-}
-
-void addStepDefines(Defines& defines, const TileShape& tile, const DeviceTraits& traits) {
-    // A CPU that is told to plan for tensor cores, in a test, runs their portable twins.
-    const bool ptx = tile.family == Family::Tensor && !traits.isCpu;
-    defines.set("PTX", ptx).set("SHUFFLED", tile.family == Family::Tensor);
-    if (ptx) {
-        // Each quarter of a multiprocessor has 512 registers for each work item of its warps.
-        const int64_t warps = ceilDiv(tile.groupSize() / 32 * tile.groupsPerUnit, 4);
-        defines.add("-cl-nv-maxrregcount=" +
-                    std::to_string(std::min<int64_t>(512 / warps / 8 * 8, 255)));
-    }
-    defines.set("STEP", tile.step).set("TILE", tile.tile);
-    defines.set("WARP_ROWS", tile.warpRows).set("WARP_COLUMNS", tile.warpColumns);
-    defines.set("RUN", tile.run).set("STEP_UNROLL", traits.isCpu ? 1 : 4);
 }
 
 Defines weightDefines(const Shape& shape, const DeviceTraits& traits) {

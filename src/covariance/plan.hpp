@@ -6,7 +6,6 @@
 #include "runtime/builtin.hpp"
 #include "runtime/device_traits.hpp"
 
-#include <functional>
 #include <string>
 
 namespace cv::cvx::cov {
@@ -46,14 +45,6 @@ runtime::Defines weightDefines(const Shape& shape, const runtime::DeviceTraits& 
 
 /// What deviations.cl needs. Declines if the device cannot serve the depths.
 runtime::Defines deviationDefines(int depth, int resultDepth, const runtime::DeviceTraits& traits);
-
-/// The first tile shape that `suits` and fits the device, or null.
-const TileShape* chooseTile(Step step, const runtime::DeviceTraits& traits,
-                            const std::function<bool(const TileShape&)>& suits);
-
-/// What tile_step.cl needs.
-void addStepDefines(runtime::Defines& defines, const TileShape& tile,
-                    const runtime::DeviceTraits& traits);
 
 bool hasTensorCores(Step step, const runtime::DeviceTraits& traits);
 
