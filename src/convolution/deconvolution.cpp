@@ -66,8 +66,14 @@ int deconvolveRichardsonLucy(InputArray src, OutputArray dst, int ddepth, InputA
                 ++done;
                 if (progress) {
                     backend.finish();
-                    if (!progress(done))
-                        break;
+                    try {
+                        if (!progress(done))
+                            break;
+                    } catch (...) {
+                        // The caller's own error must not pass for a failure of the device.
+                        runtime::forbidFallback();
+                        throw;
+                    }
                 }
             }
         }

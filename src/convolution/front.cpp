@@ -214,9 +214,12 @@ private:
 
         ConvolveAlgorithm algorithm = forced();
         for (const Target<Array>& target : job.targets) {
-            // With digits to spare, nearly any coverage is a safe divisor.
-            partial.leastCoverage = work > workDepth_ ? 1e-6 * target.filter->gain()
-                                                      : 0.25 * std::abs(target.filter->sum());
+            // With digits to spare, nearly any coverage is a safe divisor. Factors that only
+            // approximate the kernel have used them up.
+            const bool hasSpareDigits = work > workDepth_ && (forced() != CONVOLVE_SEPARABLE ||
+                                                              target.filter->isSeparable(work));
+            partial.leastCoverage = hasSpareDigits ? 1e-6 * target.filter->gain()
+                                                   : 0.25 * std::abs(target.filter->sum());
             algorithm = correlate(split.values, *target.filter, partial.sums, forced());
             correlate(split.presence, *target.filter, partial.coverages, algorithm);
             backend.renormalise(split, partial, target, job.delta);

@@ -319,4 +319,49 @@ TYPED_TEST(Convolution, DeconvolvesStarsOnABlackSky) {
     EXPECT_EQ(cv::countNonZero(this->checked(result)), 0);
 }
 
+TEST(MissingPixels, ApproximateFactorsStayAccurateDeepInAHole) {
+    const Mat taps = cv::getGaussianKernel(31, 3, CV_32F);
+    Mat kernel = taps * taps.t(), image(80, 80, CV_32F);
+    kernel.setTo(0, kernel < 5e-7 * kernel.at<float>(15, 15));
+    cv::RNG(1).fill(image, cv::RNG::UNIFORM, 0, 1);
+    cv::circle(image, {40, 40}, 30, NAN, cv::FILLED);
+    cvx::ConvolveOptions options;
+    options.skipMissing = true;
+    options.borderType = cv::BORDER_REPLICATE;
+    options.algorithm = cvx::CONVOLVE_SEPARABLE;
+    Mat_<float> result;
+    cvx::convolve(image, result, kernel, options);
+
+    double worst = 0;
+    for (int y = 15; y < 65; ++y)
+        for (int x = 15; x < 65; ++x) {
+            const Mat window = image(cv::Rect(x - 15, y - 15, 31, 31));
+            double sum = 0, coverage = 0;
+            for (int k = 0; k < 31 * 31; ++k)
+                if (const double value = window.at<float>(k / 31, k % 31); !std::isnan(value)) {
+                    sum += value * kernel.at<float>(k);
+                    coverage += kernel.at<float>(k);
+                }
+            if (coverage > 0)
+                worst = std::max(worst, std::abs(result(y, x) - sum / coverage));
+        }
+    EXPECT_LT(worst, 5e-6);
+}
+
+TEST(RichardsonLucyCallback, KeepsItsOwnException) {
+    int calls = 0;
+    const auto progress = [&](int /*done*/) -> bool {
+        ++calls;
+        CV_Error(cv::Error::StsNoMem, "the caller's");
+    };
+    cv::UMat restored;
+    EXPECT_THAT(errorOf([&] {
+                    cvx::deconvolveRichardsonLucy(support::upload(Mat::ones(16, 16, CV_32F)),
+                                                  restored, -1, Mat::ones(3, 3, CV_32F), 3,
+                                                  cv::BORDER_REFLECT, progress);
+                }),
+                testing::HasSubstr("the caller's"));
+    EXPECT_EQ(calls, 1);
+}
+
 }  // namespace
