@@ -259,8 +259,7 @@ struct Kernels {
                                         : addLags<maxLags>)(panel, sums);
     }
 
-    static constexpr Simd table{lanes,       sizeof(Word), centre,   addTallies,
-                                addProducts, addMapped,    addLagged};
+    static constexpr Simd table{lanes, centre, addTallies, addProducts, addMapped, addLagged};
 };
 
 /// Returns how many samples it did: all but the last few.

@@ -24,7 +24,6 @@ constexpr int maxLags = 8;
 
 struct Simd {
     int lanes;  ///< Words in a vector.
-    int wordBytes;
 
     /// Fills `panel` with (value - pivot) * root, from `samples` samples `step` bytes apart.
     /// `pivots` are words. `roots` has a double for each sample, and is null unless the lane is

@@ -79,9 +79,9 @@ CovariancePlan planCovariance(const SampleShape& shape, const Limits& limits) {
     // Chunks of a multiple of this many samples are all aligned as the array is.
     constexpr size_t granule = 64;
     const size_t leastChunk = granule * shape.sampleBytes;
-    // Beyond a few variables, each compute unit has a tile of partial sums, however small the
-    // chunk.
-    const size_t partialBytes = shape.variables > 8 ? limits.computeUnits * mebibyte / 8 : 0;
+    // Beyond a few variables, each compute unit has up to two tiles of partial sums, however small
+    // the chunk.
+    const size_t partialBytes = shape.variables > 8 ? limits.computeUnits * mebibyte / 4 : 0;
     const Share share =
         shareOf(limits, 4 * sumBytes + partialBytes + leastChunk, std::max(sumBytes, leastChunk));
 

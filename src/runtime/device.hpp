@@ -31,7 +31,7 @@ private:
     DeviceTraits traits_;
 };
 
-/// Makes this thread's planners see other traits, to test the plans of other hardware.
+/// Makes this thread's planners see other traits, to test other plans or keep a memory budget.
 class TraitsOverride {
 public:
     explicit TraitsOverride(std::function<void(DeviceTraits&)> change);

@@ -80,7 +80,9 @@ A pipeline stays on the device that was selected when it was made, and serves on
 */
 class CV_EXPORTS FramePipeline {
 public:
-    /** @brief Computes `result` from `frame`. It may keep either, and state of its own. */
+    /** @brief Computes `result` from `frame`. It may keep either, and state of its own.
+    Like a reused output, `result` may arrive holding an earlier result: write all of it, or release
+    it. */
     using Work = std::function<void(const UMat& frame, UMat& result)>;
 
     /** @brief Starts the pipeline's thread.
