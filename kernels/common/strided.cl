@@ -1,18 +1,14 @@
-// Addressing samples in any layout, and the macros of the kernels that do.
+// Addressing samples in any layout.
 #ifndef CVX_COMMON_STRIDED
 #define CVX_COMMON_STRIDED
 
 #include "common/fp64.cl"
+#include "common/macros.cl"
 
 // Some drivers print every warning. Build options are tested in ordinary conditions, and unrolling
 // is only a hint.
 #pragma clang diagnostic ignored "-Wconstant-logical-operand"
 #pragma clang diagnostic ignored "-Wpass-failed"
-
-#define JOIN_(a, b) a##b
-#define JOIN(a, b) JOIN_(a, b)
-#define UNROLL _Pragma("unroll")
-#define INLINE static inline __attribute__((always_inline))
 
 /// Byte strides of an array. Mirrors View in layout.hpp.
 typedef struct {

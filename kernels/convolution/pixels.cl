@@ -4,9 +4,8 @@
 #define CVX_CONVOLUTION_PIXELS_CL
 
 #include "common/fp64.cl"
+#include "common/macros.cl"
 
-#define PASTE(a, b) a##b
-#define JOIN(a, b) PASTE(a, b)
 #define TYPE_0 uchar
 #define TYPE_1 char
 #define TYPE_2 ushort
@@ -27,7 +26,6 @@
 #define DIV_UP(a, b) (((a) + (b)-1) / (b))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define ROUND_TO(type, value) JOIN(JOIN(convert_, type), _sat_rte)(value)
-#define INLINE static inline __attribute__((always_inline))
 #define GROUP_SHAPE(x, y) __attribute__((reqd_work_group_size(x, y, 1)))
 
 /// Offsets and steps count elements. Output (0, 0) has its first tap on source pixel `origin`.

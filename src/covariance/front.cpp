@@ -54,7 +54,7 @@ cov::Request requestFor(InputArray samples, const char* name, OutputArray covar,
 
 }  // namespace
 
-cov::WeightTotals cov::run(const Request& request) {
+void cov::run(const Request& request) {
     validate(request);
     WeightTotals totals;
     runtime::dispatch(
@@ -68,7 +68,6 @@ cov::WeightTotals cov::run(const Request& request) {
             return withCommonDepth<Mat>(
                 request, [&](const Request& common) { return runOnCpu(common, totals); });
         });
-    return totals;
 }
 
 void covariance(InputArray samples, OutputArray covar, OutputArray mean, InputArray mask,

@@ -96,6 +96,6 @@ double divisorFor(const WeightTotals& totals, int ddof);
 double divisorFor(const WeightTotals& totals, const Request& request);
 
 /// Validates and runs a request. Leaves the outputs alone if no sample has any weight.
-WeightTotals run(const Request& request);
+void run(const Request& request);
 
 }  // namespace cv::cvx::cov
