@@ -25,7 +25,7 @@ Size lucyGrid(const UMat& image) {
     return {int(alignSize(divUp(elementsOf(image).width, 4), 64)), image.rows};
 }
 
-void correlateSeparable(const Job<UMat>& job, const DeviceTraits& device) {
+void correlateSeparable(const Job<UMat>& job, const DeviceTraits& device, const Tuning& tuning) {
     const Size size = job.problem().rowPass().output;
     const int channels = job.source.image.channels();
     const int alignedCols = int(alignSize(size.width, 4));
@@ -37,7 +37,7 @@ void correlateSeparable(const Job<UMat>& job, const DeviceTraits& device) {
              {Job<UMat>{job.source, {{&target.filter->row(), rows}}, job.workDepth},
               Job<UMat>{
                   {rows, {}}, {{&target.filter->column(), target.dst}}, job.workDepth, job.delta}})
-            correlateDirect(pass, directTile(alignedProblem(pass), device), device);
+            correlateDirect(pass, directTile(alignedProblem(pass), device, tuning), device);
 }
 
 }  // namespace
@@ -91,20 +91,21 @@ UMat DeviceBackend::temporary(Size size, int type) {
 
 ConvolveAlgorithm DeviceBackend::correlate(const Job<UMat>& job, ConvolveAlgorithm forced) const {
     const Problem problem = alignedProblem(job);
-    const std::optional<ConvolveAlgorithm> algorithm = planOnDevice(problem, forced, device_);
+    const std::optional<ConvolveAlgorithm> algorithm =
+        planOnDevice(problem, forced, device_, tuning_);
     if (!algorithm)
         runtime::decline(format("the device's work groups and local memory are too small for the "
                                 "%s algorithm with a kernel of %d x %d",
                                 nameOf(forced == CONVOLVE_AUTO ? CONVOLVE_FFT : forced),
                                 problem.kernel.width, problem.kernel.height));
     if (algorithm == CONVOLVE_SEPARABLE)
-        correlateSeparable(job, device_);
+        correlateSeparable(job, device_, tuning_);
     else if (algorithm == CONVOLVE_TENSOR)
-        correlateTensor(job, *tensorTile(problem, device_), device_);
+        correlateTensor(job, *tensorTile(problem, device_, tuning_), device_);
     else if (algorithm == CONVOLVE_FFT)
-        correlateFft(job, *fftTile(problem, device_), device_);
+        correlateFft(job, *fftTile(problem, device_, tuning_), device_);
     else
-        correlateDirect(job, directTile(problem, device_), device_);
+        correlateDirect(job, directTile(problem, device_, tuning_), device_);
     return *algorithm;
 }
 

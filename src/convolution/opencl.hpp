@@ -14,7 +14,8 @@ public:
     using Array = UMat;
     using Output = runtime::DeviceOutput;
 
-    explicit DeviceBackend(const runtime::DeviceTraits& device) : device_(device) {}
+    explicit DeviceBackend(const runtime::DeviceTraits& device)
+        : device_(device), tuning_(tuningFor(device)) {}
 
     static UMat input(InputArray array, bool withParent = false) {
         return runtime::deviceInput(array, withParent);
@@ -46,6 +47,7 @@ public:
 
 private:
     runtime::DeviceTraits device_;
+    const Tuning& tuning_;
     std::list<runtime::Scratch> temporaries_;
 };
 

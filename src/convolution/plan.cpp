@@ -1,41 +1,9 @@
 #include "convolution/plan.hpp"
 
-#include <limits>
-
 namespace cv::cvx::convolution {
 namespace {
 
 using runtime::DeviceTraits;
-
-constexpr double never = std::numeric_limits<double>::infinity();
-
-/// What work costs on a family of devices, in picoseconds of single precision on one member of it.
-/// Only the ratios matter.
-struct Costs {
-    double launch;          ///< Each kernel after the first.
-    double byte;            ///< Moving one through memory.
-    double registerTap;     ///< One multiplication of the direct algorithm, in registers...
-    double tiledTap;        ///< ...and in local memory.
-    double tiledElement;    ///< Bringing one through local memory.
-    double matrixTap;       ///< One multiplication in a tensor core.
-    double productElement;  ///< Preparing one element for one product of halves.
-    double fftPoint;        ///< One complex point in one pass.
-};
-
-/// What a family of devices runs best.
-struct Tuning {
-    Costs costs;
-    int run, lanes, stacks, vector;  ///< Of a LocalTile.
-    int fftGroup;                    ///< The least items of a group in the passes over rows.
-};
-
-// Measured on an NVIDIA H100, and on PoCL with two cores of AVX-512.
-constexpr Tuning gpuTuning{{2e6, 0.36, 0.047, 0.034, 2.5, 0.0041, 1.0, 5.8}, 16, 64, 4, 1, 128};
-constexpr Tuning cpuTuning{{2e7, 25, never, 8, 1100, never, never, 7500}, 8, 8, 8, 16, 64};
-
-const Tuning& tuningOf(const DeviceTraits& device) {
-    return device.isCpu ? cpuTuning : gpuTuning;
-}
 
 /// The CPU path's costs, in picoseconds of one core with AVX-512.
 struct HostCosts {
@@ -43,23 +11,8 @@ struct HostCosts {
     double cacheBytes = 1 << 20;
 };
 
-/// The first row that covers a problem gives its tile. Without one, it is not done in registers.
-struct RegisterShape {
-    int srcBytes, channels, taps;
-    RegisterTile tile;
-};
-const RegisterShape registerShapes[] = {
-    {1, 1, 49, {{8, 4}, {32, 4}, 8}}, {1, 4, 16, {{8, 4}, {32, 4}, 8}},
-    {1, 4, 25, {{8, 6}, {32, 4}, 8}}, {1, 4, 49, {{16, 2}, {16, 8}, 16}},
-    {1, 4, 81, {{8, 2}, {32, 4}, 8}}, {2, 4, 81, {{4, 4}, {32, 4}, 4}},
-    {4, 4, 25, {{4, 2}, {32, 8}, 4}}, {4, 4, 121, {{4, 4}, {32, 4}, 4}},
-    {8, 4, 81, {{2, 4}, {32, 4}, 2}},
-};
 /// Every device takes 1024 bytes of arguments, of which the weights may have these.
 constexpr size_t maxWeightBytes = 768;
-
-/// In order of preference; the later ones fit small devices.
-const TensorTile tensorTiles[] = {{{1, 4}, 4}, {{2, 2}, 2}, {{2, 1}, 2}, {{1, 1}, 1}};
 
 /// Weighing the FFT for a kernel this small would only take a noticeable part of the call.
 constexpr int maxTapsWithoutPlanning = 49;
@@ -101,12 +54,12 @@ double coveredElements(const Problem& problem, Size tile) {
            divUp(problem.output.height, tile.height) * problem.channels;
 }
 
-std::optional<RegisterTile> registerTile(const Problem& problem, const DeviceTraits& device) {
-    if (tuningOf(device).costs.registerTap == never ||
-        std::max(problem.kernel.width, problem.kernel.height) > maxChunk ||
+std::optional<RegisterTile> registerTile(const Problem& problem, const DeviceTraits& device,
+                                         const Tuning& tuning) {
+    if (std::max(problem.kernel.width, problem.kernel.height) > maxChunk ||
         problem.kernel.area() * bytesOf(problem.workDepth) > maxWeightBytes)
         return {};
-    for (const RegisterShape& shape : registerShapes) {
+    for (const RegisterShape& shape : tuning.registerShapes) {
         if (size_t(shape.srcBytes) != bytesOf(problem.srcDepth) ||
             problem.channels > shape.channels || problem.kernel.area() > shape.taps ||
             size_t(shape.tile.group.width) > device.maxGroupSize)
@@ -128,15 +81,14 @@ std::optional<RegisterTile> registerTile(const Problem& problem, const DeviceTra
     return {};
 }
 
-LocalTile localTile(const Problem& problem, const DeviceTraits& device) {
-    const Tuning& tuning = tuningOf(device);
-    const bool transposed = tuning.vector == 1 && problem.kernel.width > 2 * problem.kernel.height;
+LocalTile localTile(const Problem& problem, const DeviceTraits& device, const Tuning& tuning) {
+    const LocalShape& shape = tuning.localShape;
+    const bool transposed = shape.vector == 1 && problem.kernel.width > 2 * problem.kernel.height;
     const int along = transposed ? problem.kernel.width : problem.kernel.height;
     const int across = transposed ? problem.kernel.height : problem.kernel.width;
     const int chunks = divUp(along, maxChunk);
     LocalTile tile{
-        transposed, tuning.run, tuning.lanes, tuning.stacks, tuning.vector, divUp(along, chunks),
-        0,          0};
+        transposed, shape.run, shape.lanes, shape.stacks, shape.vector, divUp(along, chunks), 0, 0};
     if (along > 2 * across && tile.lanes > 32)
         tile.lanes /= 2, tile.stacks *= 2;
     while (size_t(tile.lanes) * tile.stacks > device.maxGroupSize)
@@ -163,29 +115,29 @@ LocalTile localTile(const Problem& problem, const DeviceTraits& device) {
     }
 }
 
-double directCost(const Problem& problem, const DeviceTraits& device) {
-    const Costs& costs = tuningOf(device).costs;
+double directCost(const Problem& problem, const DeviceTraits& device, const Tuning& tuning) {
+    const Costs& costs = tuning.costs;
     const double taps = area(problem.kernel);
     const double memory =
         elements(problem) * (bytesOf(problem.srcDepth) + bytesOf(problem.dstDepth)) * costs.byte;
     // Loads, conversions and stores come to the work of about this many taps of an output, in
     // registers, and of a chunk, in local memory.
     constexpr double outputTaps = 10, chunkTaps = 3.5;
-    if (registerTile(problem, device))
+    if (registerTile(problem, device, tuning))
         return std::max(memory, elements(problem) * precision(problem) * (taps + outputTaps) *
                                     costs.registerTap);
-    const LocalTile tile = localTile(problem, device);
+    const LocalTile tile = localTile(problem, device, tuning);
     return std::max(
         memory, coveredElements(problem, tile.outputs()) * precision(problem) *
                     (costs.tiledElement + taps * (1 + chunkTaps / tile.chunk) * costs.tiledTap));
 }
 
-double tensorCost(const Problem& problem, const DeviceTraits& device) {
+double tensorCost(const Problem& problem, const DeviceTraits& device, const Tuning& tuning) {
     const std::optional<TensorTile> tile =
-        device.ptxArch >= 80 ? tensorTile(problem, device) : std::nullopt;
+        device.ptxArch >= 80 ? tensorTile(problem, device, tuning) : std::nullopt;
     if (!tile)
         return never;
-    const Costs& costs = tuningOf(device).costs;
+    const Costs& costs = tuning.costs;
     // The left and right halves of a block of outputs reach over different numbers of blocks.
     const int band =
         8 * (tensorReach(problem.kernel.width - 8) + tensorReach(problem.kernel.width));
@@ -223,10 +175,10 @@ std::vector<Tiling> tilings(int taps, int outputs, int longest) {
 
 /// The tile with the largest equal batches that the scratch memory holds, if the device can run it.
 std::optional<FftTile> fftTileOf(Tiling across, int rows, const Problem& problem,
-                                 const DeviceTraits& device) {
+                                 const DeviceTraits& device, const Tuning& tuning) {
     const int cols = across.length, overlap = problem.kernel.height - 1, tileRows = rows - overlap;
     const int rowsInGroup =
-        fftLines(cols, std::max(1, tuningOf(device).fftGroup * 16 / cols), problem, device);
+        fftLines(cols, std::max(1, tuning.fftGroup * 16 / cols), problem, device);
     const int columnsInGroup = fftLines(rows, fftColumns, problem, device);
     const int rowLimit = int(std::min(maxFftScratchBytes, device.maxAllocation) /
                              (2 * bytesOf(problem.workDepth) * cols));
@@ -239,9 +191,9 @@ std::optional<FftTile> fftTileOf(Tiling across, int rows, const Problem& problem
     return FftTile{{cols, rows}, rowsInGroup, columnsInGroup, divUp(strips, batches), rowsInBatch};
 }
 
-std::pair<std::optional<FftTile>, double> planFft(const Problem& problem,
-                                                  const DeviceTraits& device) {
-    const Costs& costs = tuningOf(device).costs;
+std::pair<std::optional<FftTile>, double>
+planFft(const Problem& problem, const DeviceTraits& device, const Tuning& tuning) {
+    const Costs& costs = tuning.costs;
     const int half = divUp(problem.output.height, 2);
     const std::vector<Tiling> downs = tilings(problem.kernel.height, half, maxFftLength);
     std::optional<FftTile> best;
@@ -258,7 +210,7 @@ std::pair<std::optional<FftTile>, double> planFft(const Problem& problem,
                 across.length * (stripPoints * across.tiles * problem.channels + spectrumPoints);
             if (points < least)
                 if (const std::optional<FftTile> tile =
-                        fftTileOf(across, down.length, problem, device))
+                        fftTileOf(across, down.length, problem, device, tuning))
                     best = tile, least = points;
         }
     return {best,
@@ -339,17 +291,18 @@ const char* nameOf(ConvolveAlgorithm algorithm) {
     return names[algorithm];
 }
 
-DirectTile directTile(const Problem& problem, const DeviceTraits& device) {
-    if (const std::optional<RegisterTile> tile = registerTile(problem, device))
+DirectTile directTile(const Problem& problem, const DeviceTraits& device, const Tuning& tuning) {
+    if (const std::optional<RegisterTile> tile = registerTile(problem, device, tuning))
         return *tile;
-    return localTile(problem, device);
+    return localTile(problem, device, tuning);
 }
 
-std::optional<TensorTile> tensorTile(const Problem& problem, const DeviceTraits& device) {
+std::optional<TensorTile> tensorTile(const Problem& problem, const DeviceTraits& device,
+                                     const Tuning& tuning) {
     if (problem.workDepth != CV_32F ||
         std::max(problem.kernel.width, problem.kernel.height) > maxTensorKernel)
         return {};
-    for (const TensorTile& tile : tensorTiles) {
+    for (const TensorTile& tile : tuning.tensorTiles) {
         const Size outputs = tile.outputs();
         const size_t cols = outputs.width + 16 * (tensorReach(problem.kernel.width) - 1);
         const size_t rows = outputs.height + problem.kernel.height - 1;
@@ -363,14 +316,15 @@ std::optional<TensorTile> tensorTile(const Problem& problem, const DeviceTraits&
     return {};
 }
 
-std::optional<FftTile> fftTile(const Problem& problem, const DeviceTraits& device) {
-    return planFft(problem, device).first;
+std::optional<FftTile> fftTile(const Problem& problem, const DeviceTraits& device,
+                               const Tuning& tuning) {
+    return planFft(problem, device, tuning).first;
 }
 
 std::optional<ConvolveAlgorithm> planOnDevice(const Problem& problem, ConvolveAlgorithm forced,
-                                              const DeviceTraits& device) {
-    if ((forced == CONVOLVE_TENSOR && !tensorTile(problem, device)) ||
-        (forced == CONVOLVE_FFT && !fftTile(problem, device)))
+                                              const DeviceTraits& device, const Tuning& tuning) {
+    if ((forced == CONVOLVE_TENSOR && !tensorTile(problem, device, tuning)) ||
+        (forced == CONVOLVE_FFT && !fftTile(problem, device, tuning)))
         return {};
     if (forced != CONVOLVE_AUTO)
         return forced;
@@ -378,14 +332,14 @@ std::optional<ConvolveAlgorithm> planOnDevice(const Problem& problem, ConvolveAl
         return CONVOLVE_DIRECT;
 
     Cheapest cheapest;
-    cheapest.offer(CONVOLVE_DIRECT, problem.bankSize * directCost(problem, device));
-    cheapest.offer(CONVOLVE_TENSOR, problem.bankSize * tensorCost(problem, device));
+    cheapest.offer(CONVOLVE_DIRECT, problem.bankSize * directCost(problem, device, tuning));
+    cheapest.offer(CONVOLVE_TENSOR, problem.bankSize * tensorCost(problem, device, tuning));
     if (problem.isSeparable)
         cheapest.offer(CONVOLVE_SEPARABLE,
-                       problem.bankSize * (directCost(problem.rowPass(), device) +
-                                           directCost(problem.columnPass(), device) +
-                                           tuningOf(device).costs.launch));
-    const auto [tile, fftCost] = planFft(problem, device);
+                       problem.bankSize * (directCost(problem.rowPass(), device, tuning) +
+                                           directCost(problem.columnPass(), device, tuning) +
+                                           tuning.costs.launch));
+    const auto [tile, fftCost] = planFft(problem, device, tuning);
     cheapest.offer(CONVOLVE_FFT, fftCost);
     if (!tile && cheapest.cost > maxDirectCost && cheapest.cost > planHostFft(problem).second)
         return {};

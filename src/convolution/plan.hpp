@@ -1,7 +1,7 @@
-// Chooses algorithms and tiles from shapes, types and device traits alone.
+// Chooses algorithms and tiles from shapes, types, device traits and a tuning alone.
 #pragma once
 
-#include "runtime/device_traits.hpp"
+#include "convolution/tuning.hpp"
 
 #include <opencv2/cvx/convolution.hpp>
 
@@ -24,13 +24,6 @@ struct Problem {
     Problem columnPass() const;
 };
 
-/// See kernels/convolution/window.cl.
-struct RegisterTile {
-    Size outputs, group;
-    int load, store = 1;
-    bool denormalBytes = false;
-};
-
 /// See kernels/convolution/tiled.cl.
 struct LocalTile {
     bool transposed;
@@ -41,14 +34,6 @@ struct LocalTile {
 };
 
 using DirectTile = std::variant<RegisterTile, LocalTile>;
-
-/// See kernels/convolution/tensor.cl.
-struct TensorTile {
-    Size warps;
-    int blocks;
-
-    Size outputs() const { return {16 * blocks * warps.width, 16 * warps.height}; }
-};
 
 /// See kernels/convolution/fft_rows.cl.
 struct FftTile {
@@ -72,10 +57,14 @@ constexpr int tensorReach(int kernelCols) {
 /// The cheapest algorithm on a device, or `forced`. None if the device cannot run that, or would
 /// take far longer than the CPU path.
 std::optional<ConvolveAlgorithm> planOnDevice(const Problem& problem, ConvolveAlgorithm forced,
-                                              const runtime::DeviceTraits& device);
-DirectTile directTile(const Problem& problem, const runtime::DeviceTraits& device);
-std::optional<TensorTile> tensorTile(const Problem& problem, const runtime::DeviceTraits& device);
-std::optional<FftTile> fftTile(const Problem& problem, const runtime::DeviceTraits& device);
+                                              const runtime::DeviceTraits& device,
+                                              const Tuning& tuning);
+DirectTile directTile(const Problem& problem, const runtime::DeviceTraits& device,
+                      const Tuning& tuning);
+std::optional<TensorTile> tensorTile(const Problem& problem, const runtime::DeviceTraits& device,
+                                     const Tuning& tuning);
+std::optional<FftTile> fftTile(const Problem& problem, const runtime::DeviceTraits& device,
+                               const Tuning& tuning);
 
 /// The cheapest algorithm on a CPU with vectors of `vectorBytes`, or the nearest to `forced`.
 ConvolveAlgorithm planOnHost(const Problem& problem, ConvolveAlgorithm forced, int vectorBytes);

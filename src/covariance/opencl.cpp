@@ -94,7 +94,7 @@ struct Prepared {
 const Prepared& prepare(const Shape& shape, const runtime::DeviceTraits& traits) {
     thread_local std::optional<Prepared> last;
     if (!last || last->shape.tied() != shape.tied() || last->traits.tied() != traits.tied()) {
-        const Plan plan = makePlan(shape, traits);
+        const Plan plan = makePlan(shape, traits, tuningFor(traits));
         const auto kernel = [&](const char* name) {
             return runtime::builtinKernel("covariance/program.cl", name, plan.defines);
         };

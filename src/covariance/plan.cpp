@@ -59,9 +59,9 @@ bool hasFastDoubles(const DeviceTraits& traits) {
                            : traits.isCpu);
 }
 
-Arithmetic chooseArithmetic(const Shape& shape, const DeviceTraits& traits) {
+Arithmetic chooseArithmetic(const Shape& shape, const DeviceTraits& traits, const Tuning& tuning) {
     const int widest = std::max(shape.variablesX, shape.variablesY);
-    const bool narrow = !shape.cross && widest <= tuning().narrowVariables;
+    const bool narrow = !shape.cross && widest <= tuning.narrowVariables;
     if (shape.depth <= CV_16S && !shape.weighted()) {
         if (!narrow && !shape.masked && hasTensorCores(Step::Bytes, traits))
             return {narrow, Step::Bytes, Centring::None};
@@ -72,9 +72,9 @@ Arithmetic chooseArithmetic(const Shape& shape, const DeviceTraits& traits) {
         return {narrow, Step::Double, Centring::Checked};
     const double products = double(shape.sets) * shape.count * widest * widest;
     if (hasFastDoubles(traits) && !shape.masked && shape.count <= maxCountForFirstSample &&
-        (widest <= tuning().doubleVariables || products <= tuning().doubleProducts))
+        (widest <= tuning.doubleVariables || products <= tuning.doubleProducts))
         return {narrow, Step::Double, Centring::First};
-    const bool halves = widest > tuning().doubleVariables && hasTensorCores(Step::Halves, traits);
+    const bool halves = widest > tuning.doubleVariables && hasTensorCores(Step::Halves, traits);
     return {narrow, halves ? Step::Halves : Step::Float, Centring::Checked};
 }
 
@@ -102,7 +102,7 @@ struct Partials {
 };
 
 Partials planNarrow(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
-                    const DeviceTraits& traits) {
+                    const DeviceTraits& traits, const Tuning& tuning) {
     const int variables = shape.variablesX, element = CV_ELEM_SIZE1(shape.depth);
     int pack = 1;
     if (shape.dense && shape.alignment == 16) {
@@ -115,7 +115,7 @@ Partials planNarrow(Plan& plan, const Shape& shape, const Arithmetic& arithmetic
     const size_t wanted = traits.isCpu ? 1 : std::clamp(shape.count / pack / 4, 32, 256);
     plan.groupSize = floorPowerOfTwo(
         std::min({wanted, traits.maxGroupSize, traits.localMemory / bytesPerItem - 1}));
-    const int width = traits.computeUnits * tuning().narrowGroupsPerUnit *
+    const int width = traits.computeUnits * tuning.narrowGroupsPerUnit *
                       (traits.isCpu ? 1 : 256 / int(plan.groupSize));
     plan.schedule =
         makeSchedule(1, 1, shape.sets, width,
@@ -150,14 +150,14 @@ int pieceLength(const Shape& shape, const TileShape& tile, int parts) {
 }
 
 /// The first tile shape that `suits` and fits the device, or null.
-const TileShape* chooseTile(Step step, const DeviceTraits& traits,
+const TileShape* chooseTile(Step step, const DeviceTraits& traits, const Tuning& tuning,
                             const std::function<bool(const TileShape&)>& suits) {
     const Family family = hasTensorCores(step, traits) ? Family::Tensor
                           : traits.isCpu               ? Family::Cpu
                                                        : Family::Gpu;
     // Tensor cores and CPUs have shapes for all that they do well. The rest is for any device.
     for (const Family wanted : {family, family == Family::Tensor ? family : Family::Gpu})
-        for (const TileShape& tile : tuning().tiles) {
+        for (const TileShape& tile : tuning.tiles) {
             const size_t stageBytes = size_t(tile.stageRows()) * (tile.panels * tile.tile + 2) * 8;
             const size_t localBytes =
                 std::max<size_t>(2 * stageBytes, tile.loaders() * tile.run * 24) +
@@ -208,7 +208,7 @@ Chains chainsOf(const TileShape& tile, const Arithmetic& arithmetic) {
 }
 
 Partials planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
-                   const DeviceTraits& traits) {
+                   const DeviceTraits& traits, const Tuning& tuning) {
     const Step step = arithmetic.step;
     const int parts = step == Step::Bytes ? CV_ELEM_SIZE1(shape.depth) : 1;
     const auto fitsOnePanel = [&](const TileShape& t) {
@@ -221,7 +221,7 @@ Partials planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
     };
     const TileShape* tile = nullptr;
     if (shape.sets > 1 && 2 * shape.sets >= traits.computeUnits && parts == 1)
-        tile = chooseTile(step, traits, [&](const TileShape& t) {
+        tile = chooseTile(step, traits, tuning, [&](const TileShape& t) {
             return fitsOnePanel(t) && t.slices == 1 && !t.loaderWarps &&
                    shape.count <= (step == Step::Halves
                                        ? halvesWholeSetSamples
@@ -229,7 +229,7 @@ Partials planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
         });
     plan.wholeSets = tile;
     if (!tile)
-        tile = chooseTile(step, traits, [&](const TileShape& t) {
+        tile = chooseTile(step, traits, tuning, [&](const TileShape& t) {
             return t.panels == 2
                        ? suitsLayout(t) &&
                              std::max(shape.variablesX, shape.variablesY) * parts <= t.maxColumns
@@ -354,8 +354,8 @@ Defines deviationDefines(int depth, int resultDepth, const DeviceTraits& traits)
     return defines.set("RESULT", runtime::depthName(resultDepth));
 }
 
-Plan makePlan(const Shape& givenShape, const DeviceTraits& traits) {
-    const Arithmetic arithmetic = chooseArithmetic(givenShape, traits);
+Plan makePlan(const Shape& givenShape, const DeviceTraits& traits, const Tuning& tuning) {
+    const Arithmetic arithmetic = chooseArithmetic(givenShape, traits, tuning);
     Shape shape = givenShape;
     // Tiles start a run of values at every sample.
     if (!arithmetic.narrow && shape.dense && !shape.byColumns)
@@ -368,7 +368,7 @@ Plan makePlan(const Shape& givenShape, const DeviceTraits& traits) {
     addNumberDefines(plan.defines, shape, arithmetic.centring, doubleLanes, plan.realIsDouble,
                      traits);
     const Partials partials =
-        (arithmetic.narrow ? planNarrow : planTiles)(plan, shape, arithmetic, traits);
+        (arithmetic.narrow ? planNarrow : planTiles)(plan, shape, arithmetic, traits, tuning);
     planFinish(plan, shape, partials, traits);
     plan.defines.set("GROUP", plan.groupSize).set("RESULT", runtime::depthName(shape.resultDepth));
 

@@ -1,4 +1,4 @@
-// Chooses the kernels of a covariance: a pure function of the data's shape and the device's traits.
+// Chooses the kernels of a covariance: a pure function of a shape, a device's traits and a tuning.
 #pragma once
 
 #include "covariance/layout.hpp"
@@ -35,7 +35,7 @@ struct Plan {
 };
 
 /// Declines if the device cannot serve the shape.
-Plan makePlan(const Shape& shape, const runtime::DeviceTraits& traits);
+Plan makePlan(const Shape& shape, const runtime::DeviceTraits& traits, const Tuning& tuning);
 
 /// The work-group size of the small kernels around the main one.
 size_t helperGroupSize(const runtime::DeviceTraits& traits);

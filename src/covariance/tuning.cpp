@@ -10,7 +10,7 @@ int TileShape::groupSize() const {
     return 32 * (warps * slices + loaderWarps);
 }
 
-const Tuning& tuning() {
+const Tuning& tuningFor(const runtime::DeviceTraits& /*traits*/) {
     using F = Family;
     using S = Step;
     // clang-format off

@@ -1,6 +1,8 @@
 // The tile shapes and cross-over points of the covariance kernels, as data.
 #pragma once
 
+#include "runtime/device_traits.hpp"
+
 #include <vector>
 
 namespace cv::cvx::cov {
@@ -41,6 +43,6 @@ struct Tuning {
     double doubleProducts;  ///< Likewise up to this many products, at any width.
 };
 
-const Tuning& tuning();
+const Tuning& tuningFor(const runtime::DeviceTraits& traits);
 
 }  // namespace cv::cvx::cov

@@ -20,12 +20,17 @@ Problem ultraHd(int side, bool isSeparable = false) {
     return problem;
 }
 
+std::optional<ConvolveAlgorithm> chosen(const Problem& problem,
+                                        const runtime::DeviceTraits& device) {
+    return planOnDevice(problem, CONVOLVE_AUTO, device, tuningFor(device));
+}
+
 TEST(Plan, ChoosesByCost) {
-    EXPECT_EQ(planOnDevice(ultraHd(3), CONVOLVE_AUTO, gpu(90)), CONVOLVE_DIRECT);
-    EXPECT_EQ(planOnDevice(ultraHd(15), CONVOLVE_AUTO, gpu(90)), CONVOLVE_TENSOR);
-    EXPECT_EQ(planOnDevice(ultraHd(13), CONVOLVE_AUTO, gpu(0)), CONVOLVE_DIRECT);
-    EXPECT_EQ(planOnDevice(ultraHd(31, true), CONVOLVE_AUTO, gpu(90)), CONVOLVE_SEPARABLE);
-    EXPECT_EQ(planOnDevice(ultraHd(63), CONVOLVE_AUTO, gpu(90)), CONVOLVE_FFT);
+    EXPECT_EQ(chosen(ultraHd(3), gpu(90)), CONVOLVE_DIRECT);
+    EXPECT_EQ(chosen(ultraHd(15), gpu(90)), CONVOLVE_TENSOR);
+    EXPECT_EQ(chosen(ultraHd(13), gpu(0)), CONVOLVE_DIRECT);
+    EXPECT_EQ(chosen(ultraHd(31, true), gpu(90)), CONVOLVE_SEPARABLE);
+    EXPECT_EQ(chosen(ultraHd(63), gpu(90)), CONVOLVE_FFT);
     EXPECT_EQ(planOnHost(ultraHd(5), CONVOLVE_AUTO, 64), CONVOLVE_DIRECT);
     EXPECT_EQ(planOnHost(ultraHd(21, true), CONVOLVE_AUTO, 64), CONVOLVE_SEPARABLE);
     EXPECT_EQ(planOnHost(ultraHd(31), CONVOLVE_AUTO, 64), CONVOLVE_FFT);
@@ -33,13 +38,14 @@ TEST(Plan, ChoosesByCost) {
 }
 
 TEST(Plan, LeavesAKernelThatNoTileHoldsToTheCpuPath) {
-    EXPECT_FALSE(planOnDevice(ultraHd(5000), CONVOLVE_AUTO, gpu(90)));
+    EXPECT_FALSE(chosen(ultraHd(5000), gpu(90)));
 }
 
 TEST(Plan, KeepsScratchMemoryUnderTwiceALargeImage) {
     const Problem problem{{10000, 10000}, {111, 111}};
     // There are two buffers.
-    EXPECT_LT(2 * fftTile(problem, gpu(90))->scratchBytes(problem), size_t(10000) * 10000 * 4);
+    EXPECT_LT(2 * fftTile(problem, gpu(90), tuningFor(gpu(90)))->scratchBytes(problem),
+              size_t(10000) * 10000 * 4);
 }
 
 TEST(Plan, FitsTilesToSmallDevices) {
@@ -51,14 +57,14 @@ TEST(Plan, FitsTilesToSmallDevices) {
         Problem problem{
             {anyLength(), anyLength()}, {anyLength(), anyLength()}, random.uniform(1, 7)};
         problem.workDepth = random(2) ? CV_32F : CV_64F;
-        const DirectTile direct = directTile(problem, device);
+        const DirectTile direct = directTile(problem, device, tuningFor(device));
         if (const auto* tile = std::get_if<LocalTile>(&direct)) {
             ASSERT_LE(tile->localBytes(problem.workDepth), device.localMemory);
             ASSERT_LE(tile->lanes * tile->stacks, 64);
         } else {
             ASSERT_LE(std::get<RegisterTile>(direct).group.area(), 64);
         }
-        if (const std::optional<FftTile> tile = fftTile(problem, device)) {
+        if (const std::optional<FftTile> tile = fftTile(problem, device, tuningFor(device))) {
             ASSERT_GE(tile->length.width, problem.kernel.width);
             ASSERT_GE(tile->length.height, problem.kernel.height);
             ASSERT_LE(tile->length.width / 16 * tile->rowsInGroup, 64);

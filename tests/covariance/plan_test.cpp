@@ -29,9 +29,13 @@ Shape shapeOf(int count, int variables, int depth, int resultDepth) {
     return shape;
 }
 
+Plan planFor(const Shape& shape, const DeviceTraits& traits) {
+    return makePlan(shape, traits, tuningFor(traits));
+}
+
 TEST(Plan, UsesTensorCoresOnlyWhereTheyAreFast) {
     const auto algorithm = [](int ptxArch, int depth, int resultDepth) {
-        return makePlan(shapeOf(100000, 512, depth, resultDepth), gpu(ptxArch)).algorithm;
+        return planFor(shapeOf(100000, 512, depth, resultDepth), gpu(ptxArch)).algorithm;
     };
     EXPECT_EQ(algorithm(90, CV_16U, CV_64F), "tensor tiles, byte");
     EXPECT_EQ(algorithm(90, CV_32F, CV_64F), "tensor tiles, double");
@@ -43,14 +47,14 @@ TEST(Plan, UsesTensorCoresOnlyWhereTheyAreFast) {
 
 TEST(Plan, ScratchMemoryDoesNotGrowWithTheSamples) {
     for (const int variables : {3, 64, 2048}) {
-        const Plan some = makePlan(shapeOf(1 << 24, variables, CV_32F, CV_64F), gpu(90));
-        const Plan many = makePlan(shapeOf(INT_MAX, variables, CV_32F, CV_64F), gpu(90));
+        const Plan some = planFor(shapeOf(1 << 24, variables, CV_32F, CV_64F), gpu(90));
+        const Plan many = planFor(shapeOf(INT_MAX, variables, CV_32F, CV_64F), gpu(90));
         EXPECT_EQ(many.productBytes + many.tallyBytes, some.productBytes + some.tallyBytes);
     }
 }
 
 TEST(Plan, EveryTileShapeDividesEvenlyAmongItsWorkItems) {
-    for (const TileShape& tile : tuning().tiles) {
+    for (const TileShape& tile : tuningFor(gpu(90)).tiles) {
         EXPECT_EQ(tile.loaders() % (tile.panels * tile.tile / tile.run), 0);
         EXPECT_EQ(tile.stageRows() % (4 * tile.slices), 0);
         EXPECT_EQ(tile.tile % tile.warpRows + tile.tile % tile.warpColumns, 0);
@@ -64,9 +68,9 @@ RC_GTEST_PROP(Plan, FitsSmallDevicesAndFillsLargeOnes, (uint32_t seed)) {
     DeviceTraits traits = gpu(0);
     traits.maxGroupSize = 64;
     traits.localMemory = 16384;
-    const Plan small = makePlan(shape, traits);
+    const Plan small = planFor(shape, traits);
     RC_ASSERT(small.groupSize <= 64U && small.helperGroupSize <= 64U);
-    RC_ASSERT(double(makePlan(shape, gpu(90)).schedule.slots()) >= 0.9 * 132);
+    RC_ASSERT(double(planFor(shape, gpu(90)).schedule.slots()) >= 0.9 * 132);
 }
 
 }  // namespace
