@@ -7,7 +7,6 @@
 
 #include <fstream>
 #include <iostream>
-#include <regex>
 #include <utility>
 
 namespace cli {
@@ -17,24 +16,11 @@ using workloads::Workload;
 
 std::vector<const Workload*> chooseWorkloads(const BenchOptions& options) {
     std::vector<const Workload*> chosen;
-    for (const std::string& pattern : options.patterns) {
-        std::regex expression;
-        try {
-            expression.assign(pattern, std::regex::icase);
-        } catch (const std::regex_error&) {
-            throw std::invalid_argument("\"" + pattern + "\" is not a regular expression");
-        }
-        bool matches = false;
-        for (const Workload& workload : workloads::all())
-            if (std::regex_search(workload.name, expression)) {
-                matches = true;
-                if (std::find(chosen.begin(), chosen.end(), &workload) == chosen.end())
-                    chosen.push_back(&workload);
-            }
-        if (!matches)
-            throw std::invalid_argument("no workload matches \"" + pattern +
-                                        "\"; `cvx bench --list` names them");
-    }
+    std::vector<std::string> names;
+    for (const Workload& workload : workloads::all())
+        names.push_back(workload.name);
+    for (const size_t index : matching(options.patterns, names, "`cvx bench --list` names them"))
+        chosen.push_back(&workloads::all()[index]);
     if (options.patterns.empty())
         for (const Workload& workload : workloads::all())
             if (workload.quick || options.list)

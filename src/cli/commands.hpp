@@ -26,10 +26,11 @@ struct BenchOptions {
 int bench(const BenchOptions& options);
 
 struct SweepOptions {
+    std::vector<std::string> patterns;   ///< Kinds of case to run; none means all.
     std::vector<std::string> selectors;  ///< As for bench.
-    int firstSeed = 1, cases = 40;
-    double maxValues = 1e7;  ///< In one input.
-    int rows = 5;            ///< Of each ranking.
+    int firstSeed = 1, cases = 100;
+    double minValues = 256, maxValues = 1e7;  ///< In one input.
+    int rows = 5;                             ///< Of each ranking.
     bool skipCpu = false;
 };
 

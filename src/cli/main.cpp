@@ -47,10 +47,15 @@ int main(int argc, char** argv) try {
     cli::SweepOptions random;
     CLI::App* sweep =
         app.add_subcommand("sweep", "Find the slowest of many random shapes and types");
-    sweep->add_option("-d,--device", random.selectors, "A selector; repeatable (default: all)");
+    sweep->add_option("kinds", random.patterns,
+                      "Regular expressions for the kinds of call (default: all)");
+    sweep->add_option("-d,--device", random.selectors, "A selector; repeatable (default: all)")
+        ->allow_extra_args(false);
     sweep->add_option("--seed", random.firstSeed, "The seed of the first case")
         ->check(CLI::Range(0, 1000000000));
     sweep->add_option("--cases", random.cases, "How many cases")->check(CLI::Range(1, 1000000));
+    sweep->add_option("--min-values", random.minValues, "The fewest values in an input")
+        ->check(CLI::Range(256.0, 2e9));
     sweep->add_option("--max-values", random.maxValues, "The most values in an input")
         ->check(CLI::Range(256.0, 2e9));
     sweep->add_option("--rows", random.rows, "How many cases each ranking shows")

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <iostream>
+#include <regex>
 
 namespace cli {
 namespace {
@@ -69,6 +70,30 @@ std::vector<cvx::ocl::DeviceInfo> chooseDevices(const std::vector<std::string>& 
     for (const cvx::ocl::DeviceInfo& device : devices)
         std::cerr << device.selector << " is " << device.name << '\n';
     return devices;
+}
+
+std::vector<size_t> matching(const std::vector<std::string>& patterns,
+                             const std::vector<std::string>& names, const std::string& cure) {
+    std::vector<size_t> chosen;
+    for (const std::string& pattern : patterns) {
+        std::regex expression;
+        try {
+            expression.assign(pattern, std::regex::icase);
+        } catch (const std::regex_error&) {
+            throw std::invalid_argument("\"" + pattern + "\" is not a regular expression");
+        }
+        bool matches = false;
+        for (size_t i = 0; i < names.size(); ++i)
+            if (std::regex_search(names[i], expression)) {
+                matches = true;
+                if (std::find(chosen.begin(), chosen.end(), i) == chosen.end())
+                    chosen.push_back(i);
+            }
+        if (!matches)
+            throw std::invalid_argument(
+                cv::format("no workload matches \"%s\"; %s", pattern.c_str(), cure.c_str()));
+    }
+    return chosen;
 }
 
 Result measure(const Workload& workload, const cv::Mat& data, const Runner& runner, double budget) {

@@ -25,6 +25,11 @@ struct Result {
 /// The devices that `selectors` name, or all if there are none. Says on stderr which they are.
 std::vector<cvx::ocl::DeviceInfo> chooseDevices(const std::vector<std::string>& selectors);
 
+/// The indices of the workloads' names that any regular expression matches. Each must match some;
+/// `cure` ends the message if not.
+std::vector<size_t> matching(const std::vector<std::string>& patterns,
+                             const std::vector<std::string>& names, const std::string& cure);
+
 /// Repeats the call for about `budget` seconds. If `data` is a ROI, so is the timed input.
 Result measure(const workloads::Workload& workload, const cv::Mat& data, const Runner& runner,
                double budget);
