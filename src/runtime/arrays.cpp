@@ -7,6 +7,8 @@
 
 #include <opencv2/cvx/elementwise.hpp>
 
+#include <cstring>
+
 namespace cv::cvx::runtime {
 namespace {
 
@@ -35,6 +37,19 @@ template <typename Array>
 void replaceWithCopy(Array& own, InputArray result, Array fresh) {
     copyUnmapped(result, fresh);
     own = std::move(fresh);
+}
+
+/// The commonest copy, without the Mat headers and the tracing that make copyTo cost 100 ns.
+bool copyIfAlike(const Mat& from, const Mat& to) {
+    if (from.dims != 2 || to.dims != 2 || from.rows != to.rows || from.cols != to.cols ||
+        from.type() != to.type() || !from.isContinuous() || !to.isContinuous() || !from.data)
+        return false;
+    std::memmove(to.data, from.data, size_t(from.rows) * from.cols * from.elemSize());
+    return true;
+}
+
+const Mat& matOf(const _InputArray& array) {
+    return *static_cast<const Mat*>(array.getObj());
 }
 
 }  // namespace
@@ -88,6 +103,8 @@ UMat convertedOnDevice(InputArray array, int depth, double scale) {
 }
 
 void copyOut(InputArray result, OutputArray output) {
+    if (result.isMat() && output.isMat() && copyIfAlike(matOf(result), matOf(output)))
+        return forbidFallback();
     if (!output.needed())
         return;
     if (!output.isUMat() && !output.isMat())

@@ -30,6 +30,17 @@ private:
     bool outer_ = std::exchange(mayFallBack, true);
 };
 
+/// In place, so that a warm call neither builds nor frees strings.
+void record(bool openCL, std::string_view device, std::string&& algorithm,
+            std::string_view reason) {
+    last.openCL = openCL;
+    if (last.device != device)
+        last.device = device;
+    last.algorithm = std::move(algorithm);
+    if (last.reason != reason)
+        last.reason = reason;
+}
+
 }  // namespace
 
 Execution lastExecution() {
@@ -72,9 +83,7 @@ void runtime::dispatch(bool inputIsUMat, const DevicePath& onDevice, const CpuPa
         try {
             if (!device->info().limitation.empty())
                 decline(device->info().limitation);
-            std::string algorithm = onDevice(device->traits());
-            last = {true, device->info().selector, std::move(algorithm), {}};
-            return;
+            return record(true, device->info().selector, onDevice(device->traits()), {});
         } catch (const cv::Exception& error) {
             if (!isDeviceFailure(error.code) || !mayFallBack)
                 throw;
@@ -87,8 +96,7 @@ void runtime::dispatch(bool inputIsUMat, const DevicePath& onDevice, const CpuPa
     } else if (inputIsUMat) {
         reason = "no OpenCL device is selected";
     }
-    std::string algorithm = onCpu();
-    last = {false, "host", std::move(algorithm), std::move(reason)};
+    record(false, "host", onCpu(), reason);
 }
 
 }  // namespace cv::cvx

@@ -20,6 +20,12 @@ using CpuPath = std::function<std::string()>;
 /// input. A device path that fails must have left its input intact.
 void dispatch(bool inputIsUMat, const DevicePath& onDevice, const CpuPath& onCpu);
 
+/// For lambdas. A std::function would allocate to copy them, but not to refer to them.
+template <typename OnDevice, typename OnCpu>
+void dispatch(bool inputIsUMat, const OnDevice& onDevice, const OnCpu& onCpu) {
+    dispatch(inputIsUMat, DevicePath(std::cref(onDevice)), CpuPath(std::cref(onCpu)));
+}
+
 /// Sets what lastExecution() gives, for an operation that ran on other threads.
 void recordExecution(Execution execution);
 
