@@ -32,6 +32,7 @@ struct SweepOptions {
     double minValues = 256, maxValues = 1e7;  ///< In one input.
     int rows = 5;                             ///< Of each ranking.
     bool skipCpu = false;
+    bool skipStock = false;
 };
 
 int sweep(const SweepOptions& options);

@@ -61,6 +61,7 @@ int main(int argc, char** argv) try {
     sweep->add_option("--rows", random.rows, "How many cases each ranking shows")
         ->check(CLI::PositiveNumber);
     sweep->add_flag("--no-cpu", random.skipCpu, "Leave out the CPU path");
+    sweep->add_flag("--no-stock", random.skipStock, "Leave out stock OpenCV");
     sweep->callback([&] { status = cli::sweep(random); });
 
     CLI11_PARSE(app, argc, argv);

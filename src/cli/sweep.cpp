@@ -130,8 +130,10 @@ int sweep(const SweepOptions& options) {
 
     std::vector<std::vector<Timing>> timings(runners.size());
     for (int i = 0; i < options.cases; ++i) {
-        const workloads::RandomCase c =
+        workloads::RandomCase c =
             workloads::randomCase(seeds[i], options.minValues, options.maxValues);
+        if (options.skipStock)
+            c.odd.stock = nullptr;
         std::cerr << '[' << i + 1 << '/' << options.cases << "] " << c.odd.name << ", "
                   << c.odd.description << '\n';
         const cv::Mat odd = c.odd.makeInput(), aligned = c.aligned.makeInput();
