@@ -8,6 +8,7 @@
 //
 // The weights are a band: entry (k, n) is tap k - n of a row of the kernel, and `pairs[i]` holds
 // taps i and i + 1.
+#include "common/tensor_cores.cl"
 #include "convolution/pixels.cl"
 
 #if PTX
@@ -16,9 +17,7 @@ typedef uint4 Pixels;
 typedef uint2 Band;
 
 INLINE void storeHalves(__local uint* to, float2 values) {
-    uint halves;
-    __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(halves) : "f"(values.y), "f"(values.x));
-    *to = halves;
+    *to = packHalves(values.x, values.y);
 }
 
 INLINE Pixels loadPixels(__local const uint* corner, uint lane) {
@@ -36,12 +35,9 @@ INLINE Band loadBand(__global const uint* pairs, uint lane) {
 }
 
 INLINE float4 multiplyAdd(Pixels pixels, Band band, float4 sums, uint lane) {
-    float a = sums.x, b = sums.y, c = sums.z, d = sums.w;
-    __asm__("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"
-            " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-            : "+f"(a), "+f"(b), "+f"(c), "+f"(d)
-            : "r"(pixels.x), "r"(pixels.y), "r"(pixels.z), "r"(pixels.w), "r"(band.x), "r"(band.y));
-    return (float4)(a, b, c, d);
+    float c[4] = {sums.x, sums.y, sums.z, sums.w};
+    __asm__(PRODUCT_OF_HALVES(c, pixels, band.x, band.y));
+    return (float4)(c[0], c[1], c[2], c[3]);
 }
 
 #else

@@ -13,6 +13,7 @@
 #ifndef CVX_COVARIANCE_TILE_STEP
 #define CVX_COVARIANCE_TILE_STEP
 
+#include "common/tensor_cores.cl"
 #include "covariance/bytes.cl"
 
 #define STEP_DOUBLE 0
@@ -80,16 +81,6 @@ INLINE int cellOffset(int index) {
 #define CELLS_FROM(cells, index) ((local cell*)((local char*)(cells) + cellOffset(index)))
 
 #if STEP == STEP_HALVES
-INLINE uint packHalves(float first, float second) {
-    uint packed;
-#if PTX
-    __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(packed) : "f"(second), "f"(first));
-#else
-    vstore_half2((float2)(first, second), 0, (private half*)&packed);
-#endif
-    return packed;
-}
-
 INLINE float2 unpackHalves(uint packed) {
 #if PTX
     float first, second;
@@ -127,15 +118,10 @@ INLINE void packCell(const lane* a, const lane* b, cell* planes) {
 #if PTX && STEP != STEP_FLOAT
 // One instruction takes the even columns of a block, and another the odd ones.
 #if STEP == STEP_DOUBLE
-#define ACCUMULATOR_KIND "+d"
 typedef double scalar;
 #elif STEP == STEP_HALVES
-#define ACCUMULATOR_KIND "+f"
-#define MMA "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"
 typedef float scalar;
 #else
-#define ACCUMULATOR_KIND "+r"
-#define MMA "mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32"
 typedef uint scalar;
 #endif
 
@@ -143,19 +129,12 @@ INLINE void multiplyBlock(accumulator* upper, accumulator* lower, cell a, cell b
     scalar c[2][4] = {{upper->x, upper->z, lower->x, lower->z},
                       {upper->y, upper->w, lower->y, lower->w}};
     UNROLL for (int odd = 0; odd < 2; ++odd) {
-#define ACCUMULATORS                                                                               \
-    ACCUMULATOR_KIND(c[odd][0]), ACCUMULATOR_KIND(c[odd][1]), ACCUMULATOR_KIND(c[odd][2]),         \
-        ACCUMULATOR_KIND(c[odd][3])
-#if STEP != STEP_DOUBLE
-        __asm__ volatile(MMA " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                         : ACCUMULATORS
-                         : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(odd ? b.y : b.x),
-                           "r"(odd ? b.w : b.z));
+#if STEP == STEP_DOUBLE
+        __asm__ volatile(PRODUCT_OF_DOUBLES(c[odd], a.x, a.y, odd ? b.y : b.x));
+#elif STEP == STEP_HALVES
+        __asm__ volatile(PRODUCT_OF_HALVES(c[odd], a, odd ? b.y : b.x, odd ? b.w : b.z));
 #else
-        __asm__ volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"
-                         " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-                         : ACCUMULATORS
-                         : "d"(a.x), "d"(a.y), "d"(odd ? b.y : b.x));
+        __asm__ volatile(PRODUCT_OF_BYTES(c[odd], a, odd ? b.y : b.x, odd ? b.w : b.z));
 #endif
     }
     *upper = (accumulator)(c[0][0], c[1][0], c[0][1], c[1][1]);

@@ -5,6 +5,7 @@
 // straight into registers, and the matrix stays in the cache, so the warps never wait for each
 // other.
 #include "common/strided.cl"
+#include "common/tensor_cores.cl"
 
 typedef LANE lane;
 typedef JOIN(LANE, 2) lane2;
@@ -22,11 +23,8 @@ INLINE float4 lowParts(float4 values) {
 }
 
 INLINE void multiply(float* sums, float2 upper, float2 lower, float2 column) {
-    __asm__ volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32"
-                     " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                     : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-                     : "r"(as_uint(upper.x)), "r"(as_uint(lower.x)), "r"(as_uint(upper.y)),
-                       "r"(as_uint(lower.y)), "r"(as_uint(column.x)), "r"(as_uint(column.y)));
+    const uint4 rows = {as_uint(upper.x), as_uint(lower.x), as_uint(upper.y), as_uint(lower.y)};
+    __asm__ volatile(PRODUCT_OF_TF32(sums, rows, as_uint(column.x), as_uint(column.y)));
 }
 
 /// Three products of high and low parts. Tensor cores truncate, so each step is summed apart.
@@ -48,13 +46,10 @@ INLINE void multiplyBand(lane2 sums[4][BLOCKS], int first, const float4* quads,
 }
 #elif PTX
 INLINE void multiply(lane2* upperSum, lane2* lowerSum, double upper, double lower, double column) {
-    double a = upperSum->x, b = upperSum->y, c = lowerSum->x, d = lowerSum->y;
-    __asm__ volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"
-                     " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-                     : "+d"(a), "+d"(b), "+d"(c), "+d"(d)
-                     : "d"(upper), "d"(lower), "d"(column));
-    *upperSum = (lane2)(a, b);
-    *lowerSum = (lane2)(c, d);
+    double sums[4] = {upperSum->x, upperSum->y, lowerSum->x, lowerSum->y};
+    __asm__ volatile(PRODUCT_OF_DOUBLES(sums, upper, lower, column));
+    *upperSum = (lane2)(sums[0], sums[1]);
+    *lowerSum = (lane2)(sums[2], sums[3]);
 }
 
 INLINE void multiplyBand(lane2 sums[4][BLOCKS], int first, const double4* quads,
