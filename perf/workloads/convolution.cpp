@@ -1,4 +1,5 @@
 #include "workloads/convolution_reference.hpp"
+#include "workloads/stock_convolution.hpp"
 #include "workloads/workload.hpp"
 
 #include <opencv2/cvx.hpp>
@@ -56,27 +57,6 @@ Workload gaussian(int type, int side) {
     return workload;
 }
 
-/// Richardson-Lucy from stock functions, in the depth of `observed`.
-void stockDeconvolution(cv::InputArray observed, cv::OutputArray result, const cv::Mat& psf,
-                        int iterations) {
-    cv::Mat flipped;
-    cv::flip(psf, flipped, -1);
-    const auto iterate = [&](auto estimate) {
-        decltype(estimate) ratio, correction;
-        for (int i = 0; i < iterations; ++i) {
-            cv::filter2D(estimate, ratio, -1, flipped, {-1, -1}, 0, cv::BORDER_REFLECT);
-            cv::divide(observed, ratio, ratio);
-            cv::filter2D(ratio, correction, -1, psf, {-1, -1}, 0, cv::BORDER_REFLECT);
-            cv::multiply(estimate, correction, estimate);
-        }
-        estimate.copyTo(result);
-    };
-    if (observed.isUMat())
-        iterate(cv::UMat(observed.size(), observed.type(), 1));
-    else
-        iterate(cv::Mat(observed.size(), observed.type(), 1));
-}
-
 Workload deconvolution() {
     constexpr int iterations = 10, side = 31;
     const cv::Mat psf = denseKernel(side);
@@ -86,15 +66,16 @@ Workload deconvolution() {
     workload.cvx = [=](cv::InputArray src, cv::OutputArray dst) {
         cvx::deconvolveRichardsonLucy(src, dst, -1, psf, iterations);
     };
-    workload.stock = [=](cv::InputArray src, cv::OutputArray dst) {
-        stockDeconvolution(src, dst, psf, iterations);
-    };
+    workload.stock = withTemporaries([=](const auto& src, cv::OutputArray dst, auto* temporaries) {
+        dst.assign(stockDeconvolution(src, psf, iterations, temporaries));
+    });
     // A corner depends only on the pixels that the iterations reach from it.
     workload.error = [=](const cv::Mat& input, const cv::Mat& output) {
         const cv::Rect corner(0, 0, 64, 64);
-        cv::Mat wide, expected, actual;
+        cv::Mat wide, actual, temporaries[3];
         input(corner + cv::Size(side, side) * iterations).convertTo(wide, CV_64F);
-        stockDeconvolution(wide, expected, cv::Mat_<double>(psf), iterations);
+        const cv::Mat expected =
+            stockDeconvolution(wide, cv::Mat_<double>(psf), iterations, temporaries);
         output(corner).convertTo(actual, CV_64F);
         return cv::norm(actual, expected(corner), cv::NORM_INF) / cv::norm(input, cv::NORM_INF);
     };
