@@ -103,6 +103,12 @@ std::string depthName(int depth) {
     return cv::depthToString(depth) + 3;
 }
 
+cv::Mat asRows(const cv::Mat& samples) {
+    if (samples.channels() == 1)
+        return samples;
+    return (samples.isContinuous() ? samples : samples.clone()).reshape(1, int(samples.total()));
+}
+
 struct Operand::State {
     std::function<cv::Mat()> make;
     cv::Mat host;

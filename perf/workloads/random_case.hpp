@@ -61,6 +61,9 @@ int logUniform(cv::RNG& rng, double low, double high);
 /// "32F" for CV_32F.
 std::string depthName(int depth);
 
+/// Stock OpenCV takes an image's pixels as samples only once they are the rows of a matrix.
+cv::Mat asRows(const cv::Mat& samples);
+
 /// A further argument of a call, made on first use and kept on the side where the input is.
 class Operand {
 public:

@@ -31,13 +31,6 @@ void offerStock(Workload& w, const Draw& d, Workload::Call call) {
         w.stock = std::move(call);
 }
 
-/// Stock OpenCV takes an image's pixels as samples only once they are the rows of a matrix.
-cv::Mat asRows(const cv::Mat& samples) {
-    if (samples.channels() == 1)
-        return samples;
-    return (samples.isContinuous() ? samples : samples.clone()).reshape(1, int(samples.total()));
-}
-
 void stockCovariance(const cv::Mat& samples, OutputArray out, int depth) {
     cv::Mat mean;
     cv::calcCovarMatrix(asRows(samples), out, mean,

@@ -28,14 +28,15 @@ double medianSeconds(const std::function<void()>& call, double budget, bool comp
     return times[times.size() / 2];
 }
 
-template <typename Array>
+template <typename Input, typename Output>
 Result measureOn(const Workload& workload, const cv::Mat& data, const Runner& runner,
                  double budget) {
-    constexpr bool onDevice = std::is_same_v<Array, cv::UMat>;
+    constexpr bool onDevice = std::is_same_v<Input, cv::UMat> || std::is_same_v<Output, cv::UMat>;
     cv::Size whole;
     cv::Point origin;
     data.locateROI(whole, origin);
-    Array input, output;
+    Input input;
+    Output output;
     cv::Mat(whole, data.type(), const_cast<uchar*>(data.datastart), data.step).copyTo(input);
     input = input(cv::Rect(origin, data.size()));
     const auto call = [&] {
@@ -43,8 +44,9 @@ Result measureOn(const Workload& workload, const cv::Mat& data, const Runner& ru
         if (onDevice)
             cv::ocl::finish();
     };
-    Result result{&workload, runner, {}, medianSeconds(call, budget, onDevice)};
-    if (!runner.stock) {
+    Result result{
+        &workload, runner, {}, medianSeconds(call, budget, runner.selector != "disabled")};
+    if (!runner.stock && !workload.needsDevice) {
         const cvx::Execution execution = cvx::lastExecution();
         result.algorithm = execution.algorithm;
         if (!execution.reason.empty())
@@ -98,7 +100,11 @@ std::vector<size_t> matching(const std::vector<std::string>& patterns,
 
 Result measure(const Workload& workload, const cv::Mat& data, const Runner& runner, double budget) {
     const bool onHost = cvx::ocl::selectDevice(runner.selector).selector == "disabled";
-    return (onHost ? measureOn<cv::Mat> : measureOn<cv::UMat>)(workload, data, runner, budget);
+    const bool givesMat = onHost || workload.givesMat;
+    const auto on = onHost || workload.takesMat
+                        ? (givesMat ? measureOn<cv::Mat, cv::Mat> : measureOn<cv::Mat, cv::UMat>)
+                        : (givesMat ? measureOn<cv::UMat, cv::Mat> : measureOn<cv::UMat, cv::UMat>);
+    return on(workload, data, runner, budget);
 }
 
 double gigaRate(const Result& result) {

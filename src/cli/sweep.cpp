@@ -138,7 +138,8 @@ int sweep(const SweepOptions& options) {
                   << c.odd.description << '\n';
         const cv::Mat odd = c.odd.makeInput(), aligned = c.aligned.makeInput();
         for (size_t r = 0; r < runners.size(); ++r)
-            timings[r].push_back(timeCase(seeds[i], c, odd, aligned, runners[r]));
+            if (!c.odd.needsDevice || runners[r].selector != "disabled")
+                timings[r].push_back(timeCase(seeds[i], c, odd, aligned, runners[r]));
     }
     for (size_t r = 0; r < runners.size(); ++r) {
         compareWithRoofline(timings[r]);
