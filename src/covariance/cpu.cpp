@@ -1,5 +1,6 @@
 // The CPU path: sums about a guess at the mean, taken again in the rare case that the guess was
 // poor.
+#include "covariance/cpu_planes.hpp"
 #include "covariance/cpu_sums.hpp"
 #include "covariance/paths.hpp"
 #include "runtime/arrays.hpp"
@@ -9,13 +10,24 @@ namespace {
 
 constexpr int maxPasses = 4;
 
-Lane chooseLane(const Shape& shape) {
-    if (shape.weighted() || shape.depth == CV_32S || shape.depth == CV_64F)
+Lane chooseLane(const Shape& shape, Method method) {
+    if (method <= Method::Planes || shape.weighted() || shape.depth == CV_32S ||
+        shape.depth == CV_64F)
         return Lane::Double;
     // Short sums of products of bytes are exact even in floats.
     if (shape.depth <= CV_8S)
-        return isNarrow(shape) ? Lane::Float : Lane::Pairs;
+        return method == Method::Narrow ? Lane::Float : Lane::Pairs;
     return shape.resultDepth == CV_32F ? Lane::Float : Lane::Double;
+}
+
+const char* algorithmFor(const Shape& shape) {
+    static const char* const names[][3] = {{"narrow, integer", "narrow, float", "narrow, double"},
+                                           {"tiles, integer", "tiles, float", "tiles, double"}};
+    const Method method = methodFor(shape, shape.count);
+    if (method <= Method::Planes)
+        return "planes, double";
+    const Lane lane = chooseLane(shape, method);
+    return names[method == Method::Tiles][lane == Lane::Double ? 2 : shape.depth > CV_8S];
 }
 
 /// The nearest value that a sample could have, which every lane holds exactly.
@@ -23,55 +35,75 @@ double nearestValue(double value, int depth) {
     return depth == CV_64F ? value : depth == CV_32F ? float(value) : std::nearbyint(value);
 }
 
-struct Moments {
-    std::vector<double> pivots;
-    Sums about;
-    double weight;
+/// The moments of one set after another.
+class Moments : public Sums {
+public:
+    explicit Moments(const Shape& shape) : Sums{}, vectors_(size_t(4) * shape.columns()) {
+        pivots = vectors_.data();
+        sums = pivots + shape.columns();
+        squares = sums + shape.columns();
+        offsets = squares + shape.columns();
+        products = few_;
+        if (shape.columns() > maxPlanes)
+            products = many_.emplace(shape.variablesX, shape.variablesY)[0];
+    }
 
-    double offset(int variable) const { return about.sums[variable] / weight; }
+    void compute(const SampleSet& set, double weight, bool maySpread);
+
+    double* offsets;  ///< Of the means from the pivots.
+
+private:
+    AutoBuffer<double, 4 * maxPlanes> vectors_;
+    double few_[maxPlanes * maxPlanes];
+    std::optional<Mat_<double>> many_;
 };
 
-Moments momentsOf(const SampleSet& set, double weight, int threads) {
-    const int depth = set.shape().depth;
-    Lane lane = chooseLane(set.shape());
-    Moments moments{guessPivots(set), {}, weight};
-    for (double& pivot : moments.pivots)
-        pivot = nearestValue(pivot, depth);
+void Moments::compute(const SampleSet& set, double weight, bool maySpread) {
+    const int depth = set.shape().depth, columns = set.shape().columns();
+    const Method method = methodFor(set.shape(), set.count());
+    Lane lane = chooseLane(set.shape(), method);
+    guessPivots(set, pivots);
+    for (int k = 0; method != Method::Small && k < columns; ++k)
+        pivots[k] = nearestValue(pivots[k], depth);
     for (int pass = 1;; ++pass) {
-        moments.about = sumAbout(set, moments.pivots, lane, threads);
-        // An infinite sample spoils its variable just as a NaN does.
-        for (double& sum : moments.about.sums)
-            sum = std::isfinite(sum) ? sum : NAN;
+        sumAbout(set, lane, maySpread, *this);
+        for (int k = 0; k < columns; ++k) {
+            // An infinite sample spoils its variable just as a NaN does.
+            sums[k] = std::isfinite(sums[k]) ? sums[k] : NAN;
+            offsets[k] = sums[k] / weight;
+        }
         if (pass == maxPasses)
-            return moments;
+            return;
         const bool roundsLikeFloat = lane == Lane::Float && depth > CV_8S;
         bool repeats = false;
-        for (int k = 0; k < int(moments.pivots.size()); ++k) {
-            const double offset = moments.offset(k), meanSquare = moments.about.squares[k] / weight;
+        for (int k = 0; k < columns; ++k) {
+            const double offset = offsets[k], meanSquare = squares[k] / weight;
             const bool isInRange = std::isfinite(meanSquare) &&
                                    (meanSquare > 1e-28 || (meanSquare == 0 && offset == 0));
-            const double better = nearestValue(moments.pivots[k] + offset, depth);
             if (roundsLikeFloat && !isInRange) {
                 lane = Lane::Double;
                 repeats = true;
-            } else if (offset * offset > (roundsLikeFloat ? 0.2 : 0.9) * meanSquare &&
-                       better != moments.pivots[k]) {
+            } else if (offset * offset > (roundsLikeFloat ? 0.2 : 0.9) * meanSquare) {
                 // Subtracting the mean would cancel too large a share of the mean square.
-                moments.pivots[k] = better;
-                repeats = true;
+                const double better = nearestValue(pivots[k] + offset, depth);
+                repeats |= better != pivots[k];
+                pivots[k] = better;
             }
         }
         if (!repeats)
-            return moments;
+            return;
     }
 }
 
 template <typename Result>
-void writeMean(const Request& request, const Moments& moments, int first, int set, Mat& mean) {
+void writeMean(const Request& request, const Moments& moments, int first, int set,
+               const Mat& mean) {
+    if (!mean.data)
+        return;
     const View view = meanView(request, mean);
     for (int k = 0; k < (request.meanIsColumn ? mean.rows : mean.cols); ++k) {
         uchar* entry = mean.data + set * view.setStep + k * view.variableStep;
-        const double pivot = moments.pivots[first + k], offset = moments.offset(first + k);
+        const double pivot = moments.pivots[first + k], offset = moments.offsets[first + k];
         const auto rounded = Result(pivot + offset);
         *reinterpret_cast<Result*>(entry) = rounded;
         if (request.splitsMean)
@@ -80,82 +112,92 @@ void writeMean(const Request& request, const Moments& moments, int first, int se
     }
 }
 
+/// `about` is null, or has the caller's mean. It is overwritten.
 template <typename Result>
-void writeCovariance(const Shape& shape, const Moments& moments, double divisor,
-                     const Mat_<double>& about, int threads, Mat covar) {
+void writeCovariance(const Shape& shape, const Moments& moments, double weight, double divisor,
+                     double* about, bool maySpread, Result* covar, size_t pitch) {
     const double factor = 1 / divisor;
-    std::vector<double> away(moments.pivots.size());
-    for (int k = 0; k < int(about.total()); ++k)
-        away[k] = (moments.pivots[k] - about(k)) + moments.offset(k);
-    const int firstY = shape.cross ? shape.variablesX : 0;
+    const int rows = shape.variablesX, cols = shape.variablesY;
+    double* away = about;
+    for (int k = 0; about && k < rows; ++k)
+        away[k] = (moments.pivots[k] - about[k]) + moments.offsets[k];
+    const double* sums = moments.sums + (shape.cross ? rows : 0);
     // Bands keep the mirrored writes within a few cache lines.
     constexpr int band = 16;
     const auto writeBands = [&](const Range& bands) {
         for (int top = bands.start * band; top < bands.end * band; top += band) {
-            const int bottom = std::min(top + band, covar.rows);
+            const int bottom = std::min(top + band, rows);
             for (int i = top; i < bottom; ++i) {
-                const double* products = moments.about.products[i];
-                const double* sums = moments.about.sums.data() + firstY;
-                const double offset = moments.offset(i), pull = moments.weight * away[i];
-                auto* row = covar.ptr<Result>(i);
-                for (int j = shape.cross ? 0 : i; j < covar.cols; ++j)
-                    row[j] =
-                        Result((products[j] - offset * sums[j] + pull * away[firstY + j]) * factor);
+                const double* products = moments.products + size_t(i) * cols;
+                const double offset = moments.offsets[i], pull = away ? weight * away[i] : 0;
+                Result* row = covar + i * pitch;
+                for (int j = shape.cross ? 0 : i; j < cols; ++j)
+                    row[j] = Result((products[j] - offset * sums[j] + (away ? pull * away[j] : 0)) *
+                                    factor);
             }
-            for (int j = top; !shape.cross && j < covar.cols; ++j)
+            for (int j = top; !shape.cross && j < cols; ++j)
                 for (int i = top; i < std::min(bottom, j); ++i)
-                    covar.at<Result>(j, i) = covar.at<Result>(i, j);
+                    covar[j * pitch + i] = covar[i * pitch + j];
         }
     };
-    const Range bands(0, divUp(covar.rows, band));
-    threads > 1 && covar.total() > 65536 ? parallel_for_(bands, writeBands) : writeBands(bands);
+    const Range bands(0, divUp(rows, band));
+    maySpread&& int64_t(rows) * cols > 65536 ? parallel_for_(bands, writeBands) : writeBands(bands);
 }
 
 struct Results {
     Mat covar, meanX, meanY;
 };
 
-/// The caller's own Mat if it can be written while the inputs are read, else a new one.
-Mat targetFor(OutputArray output, Size size, int depth, const Inputs<Mat>& in) {
-    if (!output.needed())
-        return {};
-    Mat own = output.isMat() ? output.getMat() : Mat();
-    bool isSafe = own.dims == 2 && own.size() == size && own.type() == depth;
-    for (const Mat* input : {&in.x, &in.y, &in.mask, &in.frequencies, &in.reliabilities})
-        isSafe &= input->dataend <= own.datastart || own.dataend <= input->datastart;
-    return isSafe ? own : Mat(size, depth);
-}
-
 template <typename Result>
 void computeSets(const Request& request, const Inputs<Mat>& in, const Layout& layout,
                  const WeightTotals& totals, Results& out) {
     const Shape& shape = layout.shape;
-    Mat_<double> about;
-    runtime::convertOnHost(request.about, about, CV_64F);
-    const int allThreads = getNumThreads();
-    const bool splitsBySet = shape.sets >= 4 * allThreads;
-    const int threads = splitsBySet ? 1 : allThreads;
+    AutoBuffer<double, maxPlanes> about(request.about.empty() ? 0 : shape.variablesX);
+    if (about.size() > 0)
+        readVector(runtime::hostInput(request.about), 0, shape.variablesX, about.data());
+    // Preparing a set costs about as much as this many products.
+    constexpr double setProducts = 1e4;
+    const int threads =
+        shape.sets == 1 ? 1
+                        : threadsFor(shape.sets * (setProducts + productsOf(shape, shape.count)));
+    const bool splitsBySet = threads > 1 && shape.sets >= 4 * threads;
     const auto compute = [&](const Range& sets) {
+        Moments moments(shape);
         for (int index = sets.start; index < sets.end; ++index) {
             const SampleSet set(request, in, layout, index);
             const WeightTotals own = shape.rects ? WeightTotals::ofCount(set.count()) : totals;
-            const Moments moments = momentsOf(set, own.weight, threads);
-            if (!out.covar.empty())
-                writeCovariance<Result>(
-                    shape, moments, divisorFor(own, request), about, threads,
-                    out.covar.rowRange(index * shape.variablesX, (index + 1) * shape.variablesX));
+            moments.compute(set, own.weight, !splitsBySet);
+            if (out.covar.data)
+                writeCovariance(shape, moments, own.weight, divisorFor(own, request),
+                                about.size() > 0 ? about.data() : nullptr, !splitsBySet,
+                                out.covar.ptr<Result>(index * shape.variablesX),
+                                out.covar.step[0] / sizeof(Result));
             writeMean<Result>(request, moments, 0, index, out.meanX);
             writeMean<Result>(request, moments, shape.variablesX, index, out.meanY);
         }
     };
-    splitsBySet ? parallel_for_({0, shape.sets}, compute) : compute({0, shape.sets});
+    splitsBySet ? parallel_for_({0, shape.sets}, compute, 8 * threads) : compute({0, shape.sets});
 }
 
 }  // namespace
 
+Mat targetFor(OutputArray output, Size size, int depth, std::initializer_list<const Mat*> inputs) {
+    if (!output.needed())
+        return {};
+    if (output.isMat()) {
+        const Mat& own = output.getMatRef();
+        bool isSafe = own.dims == 2 && own.size() == size && own.type() == depth;
+        for (const Mat* input : inputs)
+            isSafe &= input->dataend <= own.datastart || own.dataend <= input->datastart;
+        if (isSafe)
+            return own;
+    }
+    return Mat(size, depth);
+}
+
 std::string runOnCpu(const Request& request, WeightTotals& totals) {
     Results out;
-    std::string algorithm;
+    const char* algorithm = nullptr;
     {
         // A UMat must not be mapped when a result is copied to it.
         const Inputs<Mat> in{
@@ -164,18 +206,18 @@ std::string runOnCpu(const Request& request, WeightTotals& totals) {
             runtime::hostInput(request.reliabilities)};
         const Layout layout = layoutOf(request, in);
         const Shape& shape = layout.shape;
-        algorithm = std::string(isNarrow(shape) ? "narrow, " : "tiles, ") +
-                    (chooseLane(shape) == Lane::Double ? "double"
-                     : shape.depth <= CV_8S            ? "integer"
-                                                       : "float");
-        totals = shape.masked || shape.weighted() ? summariseWeights({request, in, layout, 0})
-                                                  : WeightTotals::ofCount(shape.count);
+        algorithm = algorithmFor(shape);
+        totals = shape.weighted()
+                     ? summariseWeights({request, in, layout, 0})
+                     : WeightTotals::ofCount(shape.masked ? countNonZero(in.mask) : shape.count);
         divisorFor(totals, request);  // Refuses bad weights before any output is touched.
         if (totals.count == 0)
             return algorithm;
-        out = {targetFor(request.covar, request.covarSize(), shape.resultDepth, in),
-               targetFor(request.meanX, request.meanSize(in.x), shape.resultDepth, in),
-               targetFor(request.meanY, request.meanSize(in.y), shape.resultDepth, in)};
+        const std::initializer_list<const Mat*> read{&in.x, &in.y, &in.mask, &in.frequencies,
+                                                     &in.reliabilities};
+        out = {targetFor(request.covar, request.covarSize(), shape.resultDepth, read),
+               targetFor(request.meanX, request.meanSize(in.x), shape.resultDepth, read),
+               targetFor(request.meanY, request.meanSize(in.y), shape.resultDepth, read)};
         (shape.resultDepth == CV_32F ? computeSets<float>
                                      : computeSets<double>)(request, in, layout, totals, out);
     }

@@ -34,9 +34,33 @@ public:
         return panel;
     }
 
+    /// For a panel with repeats: adds dense samples behind the earlier ones.
+    void append(int depth, const Part& part) {
+        const size_t values = part.samples * (part.sampleStep / CV_ELEM_SIZE1(depth));
+        const int rows = int(values / width_), rest = int(values % width_);
+        const size_t step = size_t(width_) * CV_ELEM_SIZE1(depth);
+        const auto centre = [&](int firstRow, int rowCount, int width) {
+            simd(lane_).centre(
+                depth, part.data + firstRow * step, step, rowCount, pivots_.data, nullptr,
+                {words_.ptr(0, appended_ + firstRow * width_), size_t(width_), rowCount, width});
+        };
+        centre(0, rows, width_);
+        if (rest)
+            centre(rows, 1, rest);
+        appended_ += int(values);
+    }
+
+    /// What was appended, filled up with zeros, which add nothing. The next samples start anew.
+    Panel takeAppended() {
+        const int rows = divUp(appended_, width_);
+        std::fill(words_.ptr(0, appended_), words_.ptr(0, rows * width_), 0);
+        appended_ = 0;
+        return {words_.data, size_t(width_), rows, width_};
+    }
+
 private:
     Lane lane_;
-    int width_, pitch_;
+    int width_, pitch_, appended_ = 0;
     Mat pivots_, words_;
 };
 

@@ -1,15 +1,47 @@
 #include "covariance/cpu_reader.hpp"
 
-#include "covariance/cpu_simd.hpp"
+#include "covariance/cpu_moves.hpp"
+
+#include <opencv2/core/hal/hal.hpp>
 
 #include <cstring>
 
 namespace cv::cvx::cov {
 namespace {
 
-template <typename T>
-double read(const uchar* value) {
-    return *reinterpret_cast<const T*>(value);
+/// Where the mask changes sooner than this, samples are picked one by one, `pickedSpan` at a time.
+constexpr int leastRun = 16, pickedSpan = 128;
+
+/// How many entries at the start of a mask are, like the first, zero or not zero.
+int lengthOfRun(const Part& mask) {
+    const bool isIncluded = mask.data[0] != 0;
+    if (isIncluded && mask.sampleStep == 1) {
+        const auto* zero = static_cast<const uchar*>(std::memchr(mask.data, 0, mask.samples));
+        return zero ? int(zero - mask.data) : mask.samples;
+    }
+    static constexpr uchar zeros[8] = {};
+    int length = 0;
+    while (mask.sampleStep == 1 && length + 8 <= mask.samples &&
+           !std::memcmp(mask.data + length, zeros, 8))
+        length += 8;
+    while (length < mask.samples && (mask.data[length * mask.sampleStep] != 0) == isIncluded)
+        ++length;
+    return length;
+}
+
+WeightTotals summariseStripe(const SampleSet& set, int first, int end) {
+    WeightTotals totals;
+    SampleSet::Weights weights;
+    for (int count = 0; first < end; first += count) {
+        count = std::min({end - first, set.restOfRow(first), maxWeightedSamples});
+        set.readWeights(first, count, weights);
+        // Short inner sums keep rounding from growing with the number of samples.
+        WeightTotals part;
+        for (int i = 0; i < count; ++i)
+            part = part + WeightTotals::ofSample(weights.frequencies[i], weights.reliabilities[i]);
+        totals = totals + part;
+    }
+    return totals;
 }
 
 }  // namespace
@@ -26,132 +58,148 @@ SampleSet::SampleSet(const Request& request, const Inputs<Mat>& inputs, const La
     }
 }
 
-int64_t SampleSet::offset(const View& view, int index) const {
-    if (!shape().wrapped)
-        return index * view.sampleStep;
-    return (origin_.y + index / perRow_) * view.rowStep +
-           (origin_.x + index % perRow_) * view.sampleStep;
-}
-
-const uchar* SampleSet::sample(bool second, int index) const {
-    return (second ? inputs_.y : inputs_.x).data + set_ * view(second).setStep +
-           offset(view(second), index);
-}
-
-int SampleSet::maskRun(int index, int limit, bool included) const {
+void SampleSet::readWeights(int index, int count, Weights& weights) const {
+    const auto read = [&](const Mat& array, const View& view, double* plane) {
+        if (array.data)
+            planeSimd().read(array.depth(), partOf(array, view, index, count), nullptr,
+                             {plane, 0, 1, count});
+        else
+            std::fill_n(plane, count, 1);
+    };
+    read(inputs_.frequencies, layout_.frequencies, weights.frequencies);
+    read(inputs_.reliabilities, layout_.reliabilities, weights.reliabilities);
     if (!shape().masked)
-        return included ? limit : 0;
-    const uchar* mask = inputs_.mask.data + offset(layout_.mask, index);
-    const int64_t step = layout_.mask.sampleStep;
-    if (included && step == 1) {
-        const auto* zero = static_cast<const uchar*>(std::memchr(mask, 0, limit));
-        return zero ? int(zero - mask) : limit;
-    }
-    int length = 0;
-    while (length < limit && (mask[length * step] != 0) == included)
-        ++length;
-    return length;
-}
-
-double SampleSet::weight(const Mat& weights, const View& view, int index) const {
-    static constexpr double (*readers[])(const uchar*) = {
-        read<uchar>, read<schar>, read<ushort>, read<short>, read<int>, read<float>, read<double>};
-    return weights.data ? readers[weights.depth()](weights.data + offset(view, index)) : 1;
+        return;
+    const Part included = mask(index, count);
+    for (int i = 0; i < count; ++i)
+        if (!included.data[i * included.sampleStep])
+            weights.frequencies[i] = weights.reliabilities[i] = 0;
 }
 
 WeightTotals summariseWeights(const SampleSet& set) {
-    constexpr int stripeSamples = 1 << 16;
+    constexpr int stripeSamples = 1 << 15;
+    if (set.count() <= stripeSamples)
+        return summariseStripe(set, 0, set.count());
     std::vector<WeightTotals> stripes(divUp(size_t(set.count()), stripeSamples));
     parallel_for_({0, int(stripes.size())}, [&](const Range& mine) {
         for (int stripe = mine.start; stripe < mine.end; ++stripe) {
-            int index = stripe * stripeSamples;
-            const int end = index + std::min(stripeSamples, set.count() - index);
-            while (index < end) {
-                // Short inner sums keep rounding from growing with the number of samples.
-                const int limit = std::min({end - index, set.restOfRow(index), 256});
-                const int length = set.maskRun(index, limit, true);
-                WeightTotals part = WeightTotals::ofCount(set.shape().weighted() ? 0 : length);
-                for (int i = index; set.shape().weighted() && i < index + length; ++i)
-                    part = part + WeightTotals::ofSample(set.frequency(i), set.reliability(i));
-                stripes[stripe] = stripes[stripe] + part;
-                index += length ? length : set.maskRun(index, limit, false);
-            }
+            const int first = stripe * stripeSamples;
+            stripes[stripe] =
+                summariseStripe(set, first, first + std::min(stripeSamples, set.count() - first));
         }
     });
-    return std::accumulate(stripes.begin(), stripes.end(), WeightTotals());
+    return sumInPairs(stripes);
 }
 
-BlockReader::BlockReader(const SampleSet& set, Range samples, int blockSamples, bool packed)
-    : set_(set), rest_(samples), capacity_(blockSamples), packed_(packed) {}
+void BlockReader::add(int first, int span, int count) {
+    if (count > 0)
+        runs_[runCount_++] = {first, span, count, count < span ? picks_ + size_ : nullptr};
+    size_ += count;
+}
 
-void BlockReader::take(int first, int count) {
-    if (!set_.shape().weighted()) {
-        runs_.emplace_back(first, first + count);
-        size_ += count;
-        return;
+int BlockReader::takeWeighted(int first, int limit) {
+    SampleSet::Weights weights;
+    set_.readWeights(first, limit, weights);
+    int end = size_;
+    for (int i = 0; i < limit; ++i) {
+        const double weight = weights.frequencies[i] * weights.reliabilities[i];
+        roots_[end] = weight;
+        picks_[end] = uint16_t(i);
+        end += weight != 0;
     }
-    for (int index = first; index < first + count; ++index) {
-        const double weight = set_.frequency(index) * set_.reliability(index);
-        if (weight == 0)
-            continue;
-        if (index == first || runs_.empty() || runs_.back().end != index)
-            runs_.emplace_back(index, index);
-        ++runs_.back().end;
-        roots_.push_back(std::sqrt(weight));
-        ++size_;
+    hal::sqrt64f(roots_ + size_, roots_ + size_, end - size_);
+    std::fill_n(roots_ + end, planePadding, 0);
+    add(first, limit, end - size_);
+    return limit;
+}
+
+int BlockReader::takeMasked(int first, int limit) {
+    const Part mask = set_.mask(first, limit);
+    if (const int length = lengthOfRun(mask); length >= std::min(leastRun, limit)) {
+        add(first, length, mask.data[0] ? length : 0);
+        return length;
     }
+    const int span = std::min(limit, pickedSpan);
+    int end = size_;
+    for (int i = 0; i < span; ++i) {
+        picks_[end] = uint16_t(i);
+        end += mask.data[i * mask.sampleStep] != 0;
+    }
+    add(first, span, end - size_);
+    return span;
+}
+
+/// Returns how many samples it has looked at.
+int BlockReader::take(int first, int limit) {
+    if (set_.shape().weighted())
+        return takeWeighted(first, limit);
+    if (set_.shape().masked)
+        return takeMasked(first, limit);
+    add(first, limit, limit);
+    return limit;
 }
 
 bool BlockReader::next() {
-    runs_.clear();
-    roots_.clear();
-    size_ = 0;
+    size_ = runCount_ = 0;
     // A block that is half full is not worth the copy that filling it would take.
-    while (!rest_.empty() && size_ <= capacity_ / 2) {
-        const int limit = std::min({rest_.size(), set_.restOfRow(rest_.start), capacity_ - size_});
-        const int length = set_.maskRun(rest_.start, limit, true);
-        if (length)
-            take(rest_.start, length);
-        rest_.start += length ? length : set_.maskRun(rest_.start, limit, false);
-    }
+    while (!rest_.empty() && size_ <= capacity_ / 2 && runCount_ < maxRuns)
+        rest_.start += take(
+            rest_.start, std::min({rest_.size(), set_.restOfRow(rest_.start), capacity_ - size_}));
     return size_ > 0;
 }
 
 void BlockReader::scatter() {
-    const int strata = std::min(capacity_, rest_.size());
+    const int strata = std::min({capacity_, maxRuns, rest_.size()});
     RNG places;
-    for (int i = 0; i < strata; ++i) {
-        const int index =
-            int(int64_t(rest_.size()) * i / strata) + int(places(rest_.size() / strata));
-        if (set_.maskRun(index, 1, true))
-            take(index, 1);
-    }
+    for (int i = 0; i < strata; ++i)
+        take(int(int64_t(rest_.size()) * i / strata) + int(places(rest_.size() / strata)), 1);
+}
+
+const uchar* BlockReader::startOf(const Run& run, const Strip& strip) const {
+    return set_.sample(strip.second, run.first) +
+           strip.first * set_.view(strip.second).variableStep;
+}
+
+/// Makes room for a block, and behind it for columns on their way to being picked. Returns the
+/// bytes of a row.
+size_t BlockReader::reserveCopy(const Strip& strip) {
+    const size_t rowBytes = size_t(strip.width) * CV_ELEM_SIZE1(set_.shape().depth);
+    copy_.allocate(std::max(copy_.size(),
+                            (set_.shape().byColumns ? 2 : 1) * (capacity_ * rowBytes + moveSlack)));
+    return rowBytes;
+}
+
+void BlockReader::copy(const Run& run, const Strip& strip, size_t rowBytes, uchar* out) {
+    const View& view = set_.view(strip.second);
+    if (!set_.shape().byColumns)
+        return gatherRows(startOf(run, strip), view.sampleStep, run.picks, run.count, rowBytes,
+                          out);
+    uchar* rows = run.picks ? copy_.data() + capacity_ * rowBytes + moveSlack : out;
+    transposeRuns(startOf(run, strip), view.variableStep, strip.width, run.span, view.sampleStep,
+                  rows);
+    if (run.picks)
+        gatherRows(rows, rowBytes, run.picks, run.count, rowBytes, out);
+}
+
+Part BlockReader::part(int run, const Strip& strip, bool isDense) {
+    const Run& chosen = runs_[run];
+    const View& view = set_.view(strip.second);
+    const int element = CV_ELEM_SIZE1(set_.shape().depth);
+    if (!chosen.picks && (!isDense || view.sampleStep == int64_t(strip.width) * element))
+        return {startOf(chosen, strip), size_t(view.sampleStep), size_t(view.variableStep),
+                chosen.count};
+    const size_t rowBytes = reserveCopy(strip);
+    copy(chosen, strip, rowBytes, copy_.data());
+    return {copy_.data(), rowBytes, size_t(element), chosen.count};
 }
 
 BlockReader::Rows BlockReader::rows(const Strip& strip) {
-    const View& view = set_.view(strip.second);
-    const size_t element = CV_ELEM_SIZE1(set_.shape().depth), rowBytes = strip.width * element;
-    const bool byColumns = set_.shape().byColumns, hasGaps = size_t(view.sampleStep) != rowBytes;
-    const auto startOf = [&](const Range& run) {
-        return set_.sample(strip.second, run.start) + strip.first * view.variableStep;
-    };
-    if (runs_.size() == 1 && !byColumns && !(packed_ && hasGaps))
-        return {startOf(runs_[0]), size_t(view.sampleStep)};
-
-    copy_.resize(std::max(copy_.size(), size_ * rowBytes + transposeSlack));
+    if (runCount_ == 1 && !runs_[0].picks && !set_.shape().byColumns)
+        return {startOf(runs_[0], strip), size_t(set_.view(strip.second).sampleStep)};
+    const size_t rowBytes = reserveCopy(strip);
     uchar* out = copy_.data();
-    for (const Range& run : runs_) {
-        const uchar* start = startOf(run);
-        if (byColumns) {
-            transposeRuns(start, view.variableStep, strip.width, run.size(), element, out);
-        } else if (hasGaps) {
-            for (int i = 0; i < run.size(); ++i)
-                std::memcpy(out + i * rowBytes, start + i * view.sampleStep, rowBytes);
-        } else {
-            std::memcpy(out, start, run.size() * rowBytes);
-        }
-        out += run.size() * rowBytes;
-    }
+    for (int run = 0; run < runCount_; out += runs_[run++].count * rowBytes)
+        copy(runs_[run], strip, rowBytes, out);
     return {copy_.data(), rowBytes};
 }
 

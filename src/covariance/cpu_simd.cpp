@@ -3,18 +3,12 @@
 #include <opencv2/core/hal/interface.h>
 
 #include <algorithm>
-#include <cstring>
 #include <type_traits>
 
-// Vectors are kept in arrays, which scalable vectors cannot be; and AVX2 or SSE4 serves any x86.
-#ifndef HWY_DISABLED_TARGETS
-#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3)
-#endif
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "covariance/cpu_simd.cpp"
 #include <hwy/foreach_target.h>  // Must come before highway.h.
 
-#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -262,76 +256,94 @@ struct Kernels {
     static constexpr Simd table{lanes, centre, addTallies, addProducts, addMapped, addLagged};
 };
 
-/// Returns how many samples it did: all but the last few.
-template <typename T>
-int transposeVectors(const uint8_t* runs, size_t step, int variables, int samples, T* rows) {
-    const auto run = [=](int v) {
-        return reinterpret_cast<const T*>(runs + std::min(v, variables - 1) * step);
-    };
-    if (variables == 3) {
-        const hn::ScalableTag<T> d;
-        const int lanes = int(hn::Lanes(d)), done = samples / lanes * lanes;
-        for (int s = 0; s < done; s += lanes)
-            hn::StoreInterleaved3(hn::LoadU(d, run(0) + s), hn::LoadU(d, run(1) + s),
-                                  hn::LoadU(d, run(2) + s), d, rows + 3 * s);
-        return done;
-    }
-#if HWY_TARGET == HWY_SCALAR
-    return 0;
-#else
-    const hn::Full128<T> d;
-    constexpr int side = 16 / sizeof(T);
-    const int done = samples / side * side;
-    for (int next = 0; next < variables; next += side) {
-        // The last square overlaps the one before. A row narrower than a vector spills into the
-        // next row, which is written after it.
-        const int first = std::max(0, std::min(next, variables - side));
-        for (int s = 0; s < done; s += side) {
-            hn::Vec<decltype(d)> square[side], zipped[side];
-            HWY_UNROLL(16)
-            for (int k = 0; k < side; ++k) {
-                square[k] = hn::LoadU(d, run(first + k) + s);
-                // There are more runs than a processor can follow by itself.
-                if (s % (4 * side) == 0)
-                    hwy::Prefetch(run(first + k) + s + samples);
-            }
+struct PlaneKernels : Kernels<double> {
+    template <typename T>
+    static void readAs(const Part& part, const double* pivots, const Planes& planes) {
+        for (int v = 0; v < planes.count; ++v) {
+            const uint8_t* first = part.data + v * part.variableStep;
+            double* plane = planes[v];
+            const double pivot = pivots ? pivots[v] : 0;
+            int s = 0;
+            for (; part.sampleStep == sizeof(T) && s + lanes <= part.samples; s += lanes)
+                hn::StoreU(hn::Sub(load(reinterpret_cast<const T*>(first) + s), hn::Set(d, pivot)),
+                           d, plane + s);
             HWY_UNROLL(4)
-            for (int round = 1; round < side; round *= 2) {
-                HWY_UNROLL(8)
-                for (int k = 0; k < side / 2; ++k) {
-                    zipped[2 * k] = hn::InterleaveLower(d, square[k], square[k + side / 2]);
-                    zipped[2 * k + 1] = hn::InterleaveUpper(d, square[k], square[k + side / 2]);
-                }
-                HWY_UNROLL(16)
-                for (int k = 0; k < side; ++k)
-                    square[k] = zipped[k];
-            }
-            HWY_UNROLL(16)
-            for (int k = 0; k < side; ++k)
-                hn::StoreU(square[k], d, rows + (s + k) * variables + first);
+            for (; s < part.samples; ++s)
+                plane[s] = *reinterpret_cast<const T*>(first + s * part.sampleStep) - pivot;
         }
     }
-    return done;
-#endif
-}
 
-template <typename T>
-void transposeAs(const uint8_t* runs, size_t step, int variables, int samples, uint8_t* rows) {
-    for (int s = transposeVectors(runs, step, variables, samples, reinterpret_cast<T*>(rows));
-         s < samples; ++s)
-        for (int v = 0; v < variables; ++v)
-            std::memcpy(rows + (s * variables + v) * sizeof(T), runs + v * step + s * sizeof(T),
-                        sizeof(T));
-}
+    static void read(int depth, const Part& part, const double* pivots, const Planes& planes) {
+        static constexpr decltype(&readAs<uint8_t>) readers[] = {
+            readAs<uint8_t>, readAs<int8_t>, readAs<uint16_t>, readAs<int16_t>,
+            readAs<int32_t>, readAs<float>,  readAs<double>};
+        readers[depth](part, pivots, planes);
+    }
+
+    static void weight(const Planes& planes, const double* roots) {
+        for (int v = 0; v < planes.count; ++v)
+            for (int s = 0; s < planes.length; s += lanes)
+                hn::Store(hn::Mul(hn::Load(d, planes[v] + s), hn::LoadU(d, roots + s)), d,
+                          planes[v] + s);
+    }
+
+    static void centreAcross(const Planes& planes, double* means, bool areGiven) {
+        const V share = hn::Set(d, 1.0 / planes.count);
+        for (int s = 0; s < planes.length; s += lanes) {
+            V pivot = hn::LoadU(d, (areGiven ? means : planes[0]) + s), rest = hn::Zero(d);
+            // The second pass takes what rounding left of the mean.
+            for (int pass = areGiven ? 2 : 0; pass < 2; ++pass) {
+                pivot = hn::Add(pivot, rest);
+                V sum = hn::Zero(d);
+                for (int v = 0; v < planes.count; ++v)
+                    sum = hn::Add(sum, hn::Sub(hn::Load(d, planes[v] + s), pivot));
+                rest = hn::Mul(sum, share);
+            }
+            for (int v = 0; v < planes.count; ++v)
+                hn::Store(hn::Sub(hn::Sub(hn::Load(d, planes[v] + s), pivot), rest), d,
+                          planes[v] + s);
+            hn::StoreU(hn::Add(pivot, rest), d, means + s);
+        }
+    }
+
+    /// The last vector of each plane may be partly filled.
+    template <int Count>
+    static HWY_INLINE void addSomeDots(const double* factor, const Planes& planes, int first,
+                                       double* dots) {
+        if constexpr (Count > 1)
+            if (planes.count - first < Count)
+                return addSomeDots<Count - 1>(factor, planes, first, dots);
+        const int last = (planes.length - 1) / lanes * lanes;
+        const auto filled = hn::FirstN(d, planes.length - last);
+        const V tail = hn::LoadU(d, factor + last);
+        V sums[Count];
+        HWY_UNROLL(8)
+        for (int k = 0; k < Count; ++k)
+            sums[k] =
+                hn::IfThenElseZero(filled, hn::Mul(tail, hn::Load(d, planes[first + k] + last)));
+        for (int s = 0; s < last; s += lanes) {
+            const V left = hn::LoadU(d, factor + s);
+            HWY_UNROLL(8)
+            for (int k = 0; k < Count; ++k)
+                sums[k] = hn::MulAdd(left, hn::Load(d, planes[first + k] + s), sums[k]);
+        }
+        HWY_UNROLL(8)
+        for (int k = 0; k < Count; ++k)
+            dots[first + k] += hn::GetLane(hn::SumOfLanes(d, sums[k]));
+    }
+
+    static void addDots(const double* factor, const Planes& planes, double* dots) {
+        for (int first = 0; first < planes.count; first += 8)
+            addSomeDots<8>(factor, planes, first, dots);
+    }
+
+    static constexpr PlaneSimd table{read, weight, centreAcross, addDots};
+};
 
 }  // namespace
 
-void transposeOf(const uint8_t* runs, size_t step, int variables, int samples, size_t elementBytes,
-                 uint8_t* rows) {
-    (elementBytes == 1   ? transposeAs<uint8_t>
-     : elementBytes == 2 ? transposeAs<uint16_t>
-     : elementBytes == 4 ? transposeAs<uint32_t>
-                         : transposeAs<uint64_t>)(runs, step, variables, samples, rows);
+const PlaneSimd* planeSimdOf() {
+    return &PlaneKernels::table;
 }
 
 const Simd* simdOf(Lane lane) {
@@ -347,11 +359,10 @@ HWY_AFTER_NAMESPACE();
 namespace cv::cvx::cov {
 
 HWY_EXPORT(simdOf);
-HWY_EXPORT(transposeOf);
+HWY_EXPORT(planeSimdOf);
 
-void transposeRuns(const uint8_t* runs, size_t step, int variables, int samples,
-                   size_t elementBytes, uint8_t* rows) {
-    HWY_DYNAMIC_DISPATCH(transposeOf)(runs, step, variables, samples, elementBytes, rows);
+const PlaneSimd& planeSimd() {
+    return *HWY_DYNAMIC_DISPATCH(planeSimdOf)();
 }
 
 const Simd& simd(Lane lane) {

@@ -4,6 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 
+// Vectors are kept in arrays, which scalable vectors cannot be; and AVX2 or SSE4 serves any x86.
+#ifndef HWY_DISABLED_TARGETS
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3)
+#endif
+
 namespace cv::cvx::cov {
 
 /// What a panel holds. A word of Pairs is two consecutive samples of a variable, 16 bits each.
@@ -50,10 +55,40 @@ struct Simd {
 
 const Simd& simd(Lane lane);
 
-/// Interleaves `variables` runs, `step` bytes apart, of `samples` elements each into dense rows.
-/// May write up to transposeSlack bytes past the last row.
-void transposeRuns(const uint8_t* runs, size_t step, int variables, int samples,
-                   size_t elementBytes, uint8_t* rows);
-constexpr size_t transposeSlack = 16;
+/// Evenly spaced samples of some neighbouring variables. Steps are in bytes.
+struct Part {
+    const uint8_t* data;
+    size_t sampleStep, variableStep;
+    int samples;
+};
+
+/// The most doubles in a vector.
+constexpr int planePadding = 8;
+
+/// A row of doubles for each variable, aligned and padded to whole vectors.
+struct Planes {
+    double* values;
+    size_t pitch;
+    int count, length;
+
+    double* operator[](int index) const { return values + index * pitch; }
+    Planes some(int first, int howMany) const { return {(*this)[first], pitch, howMany, length}; }
+};
+
+/// Any other array that these take is as long as a plane, with its padding.
+struct PlaneSimd {
+    /// Starts each plane, which need not be aligned, with its variable less its pivot, if any.
+    void (*read)(int depth, const Part& part, const double* pivots, const Planes& planes);
+
+    void (*weight)(const Planes& planes, const double* roots);
+
+    /// Subtracts from each column its mean, which goes to `means`; or, if they `areGiven`, those.
+    void (*centreAcross)(const Planes& planes, double* means, bool areGiven);
+
+    /// Adds to each of `dots` the dot product of its plane with `factor`.
+    void (*addDots)(const double* factor, const Planes& planes, double* dots);
+};
+
+const PlaneSimd& planeSimd();
 
 }  // namespace cv::cvx::cov

@@ -1,9 +1,7 @@
 #include "covariance/cpu_sums.hpp"
 
 #include "covariance/cpu_panel.hpp"
-#include "runtime/arrays.hpp"
-
-#include <cstring>
+#include "covariance/cpu_planes.hpp"
 
 namespace cv::cvx::cov {
 namespace {
@@ -11,8 +9,8 @@ namespace {
 constexpr int maxStripWidth = 256;
 /// Sums of more blocks than this are kept apart, so that rounding does not grow with their number.
 constexpr int blocksPerFlush = 256;
-/// Less work than this, in multiplications, is not worth waking a thread for.
-constexpr double productsPerThread = 1e6;
+/// With more values than this, the other methods repay their preparation.
+constexpr int maxSmallValues = 10000;
 
 struct Task {
     Strip rows, columns;
@@ -31,9 +29,8 @@ int positionOf(const Strip& strip, const Shape& shape) {
     return (strip.second ? shape.variablesX : 0) + strip.first;
 }
 
-Mat pivotsOf(const Strip& strip, const std::vector<double>& pivots, const Shape& shape) {
-    const int first = positionOf(strip, shape);
-    return Mat(pivots).reshape(1, 1).colRange(first, first + strip.width);
+Mat pivotsOf(const Strip& strip, const double* pivots, const Shape& shape) {
+    return {1, strip.width, CV_64F, const_cast<double*>(pivots + positionOf(strip, shape))};
 }
 
 /// Calls `addBlock(sums)` for each of the reader's blocks.
@@ -52,8 +49,7 @@ Mat_<double> sumBlocks(BlockReader& reader, Size size, const AddBlock& addBlock)
     return recent;
 }
 
-Mat_<double> sumTile(const SampleSet& set, const Task& task, const std::vector<double>& pivots,
-                     Lane lane) {
+Mat_<double> sumTile(const SampleSet& set, const Task& task, const double* pivots, Lane lane) {
     const Shape& shape = set.shape();
     const int panelRows = std::min(maxPanelRows, task.samples.size());
     BlockReader reader(set, task.samples, lane == Lane::Pairs ? 2 * panelRows : panelRows);
@@ -77,29 +73,17 @@ Mat_<double> sumTile(const SampleSet& set, const Task& task, const std::vector<d
 }
 
 /// Leaves the samples interleaved, and multiplies the stream by itself shifted by each lag.
-Mat_<double> sumNarrow(const SampleSet& set, const Task& task, const std::vector<double>& pivots,
-                       Lane lane) {
+Mat_<double> sumNarrow(const SampleSet& set, const Task& task, const double* pivots, Lane lane) {
     const Simd& kernels = simd(lane);
     const int variables = task.rows.width, width = variables * kernels.lanes;
     const int depth = set.shape().depth;
     const int panelRows = std::min(maxPanelRows / 2, divUp(task.samples.size(), kernels.lanes));
-    BlockReader reader(set, task.samples, panelRows * kernels.lanes, true);
-    const Mat pivotRow = pivotsOf(task.rows, pivots, set.shape());
-    PanelBuffer buffer(lane, pivotRow, panelRows, kernels.lanes);
-    // Samples that equal the pivots add nothing, so they fill up a block's last row.
-    Mat filler, lastRow;
-    repeat(pivotRow, 1, kernels.lanes).convertTo(filler, depth);
-
+    BlockReader reader(set, task.samples, panelRows * kernels.lanes);
+    PanelBuffer buffer(lane, pivotsOf(task.rows, pivots, set.shape()), panelRows, kernels.lanes);
     const Mat_<double> lagged = sumBlocks(reader, {width, maxLags + 1}, [&](Mat_<double>& sums) {
-        const BlockReader::Rows values = reader.rows(task.rows);
-        const int fullRows = reader.size() / kernels.lanes, rest = reader.size() % kernels.lanes;
-        const size_t step = values.step * kernels.lanes;
-        kernels.addLagged(buffer.fill(depth, {values.data, step}, fullRows, nullptr), sums[0]);
-        if (rest) {
-            filler.copyTo(lastRow);
-            std::memcpy(lastRow.data, values.data + fullRows * step, rest * values.step);
-            kernels.addLagged(buffer.fill(depth, {lastRow.data, step}, 1, nullptr), sums[0]);
-        }
+        for (int run = 0; run < reader.runs(); ++run)
+            buffer.append(depth, reader.part(run, task.rows, true));
+        kernels.addLagged(buffer.takeAppended(), sums[0]);
     });
 
     Mat_<double> result(task.resultSize(), 0.0);
@@ -111,6 +95,30 @@ Mat_<double> sumNarrow(const SampleSet& set, const Task& task, const std::vector
             result(i, j) += lagged(1 + j - i, k);
     }
     return result;
+}
+
+Mat_<double> sumPlanes(const SampleSet& set, const Task& task, const double* pivots,
+                       Lane /*lane*/) {
+    BlockReader reader(set, task.samples, PlaneBuffer::lengthFor(set.shape().columns()));
+    const int tally = task.tallyRow();
+    return sumBlocks(reader, task.resultSize(), [&](Mat_<double>& sums) {
+        addPlanes(reader, set.shape(), pivots,
+                  {sums[0], sums[tally], sums[tally + 1], sums[tally + 2], sums[tally + 3],
+                   sums.step1()});
+    });
+}
+
+void sumSmall(const SampleSet& set, const Sums& into) {
+    const Shape& shape = set.shape();
+    const int firstY = shape.variablesX;
+    std::fill_n(into.sums, shape.columns(), 0);
+    std::fill_n(into.squares, shape.columns(), 0);
+    std::fill_n(into.products, shape.variablesX * shape.variablesY, 0);
+    for (BlockReader reader(set, {0, set.count()}, PlaneBuffer::lengthFor(shape.columns()));
+         reader.next();)
+        addPlanes(reader, shape, into.pivots,
+                  {into.products, into.sums, into.squares, into.sums + firstY,
+                   into.squares + firstY, size_t(shape.variablesY)});
 }
 
 std::vector<Strip> stripsOf(bool second, int variables) {
@@ -137,10 +145,11 @@ std::vector<Task> tilesOf(const SampleSet& set) {
     return tiles;
 }
 
-void storeTile(const Mat_<double>& result, const Task& tile, const Shape& shape, Sums& into) {
+void storeTile(const Mat_<double>& result, const Task& tile, const Shape& shape, const Sums& into) {
     for (int i = 0; i < tile.rows.width; ++i)
         std::copy_n(result[i], tile.columns.width,
-                    into.products[tile.rows.first + i] + tile.columns.first);
+                    into.products + size_t(tile.rows.first + i) * shape.variablesY +
+                        tile.columns.first);
     const auto storeTallies = [&](const Strip& strip, int row) {
         std::copy_n(result[row], strip.width, &into.sums[positionOf(strip, shape)]);
         std::copy_n(result[row + 1], strip.width, &into.squares[positionOf(strip, shape)]);
@@ -153,58 +162,76 @@ void storeTile(const Mat_<double>& result, const Task& tile, const Shape& shape,
 
 }  // namespace
 
-bool isNarrow(const Shape& shape) {
-    return !shape.cross && !shape.weighted() && shape.variablesX <= maxLags;
+Method methodFor(const Shape& shape, int count) {
+    if (shape.columns() <= maxPlanes && int64_t(count) * shape.columns() <= maxSmallValues)
+        return Method::Small;
+    if (shape.cross || shape.weighted())
+        return shape.columns() <= (shape.cross ? 24 : 12) ? Method::Planes : Method::Tiles;
+    return shape.variablesX <= maxLags ? Method::Narrow : Method::Tiles;
 }
 
-std::vector<double> guessPivots(const SampleSet& set) {
+void guessPivots(const SampleSet& set, double* pivots) {
     const Shape& shape = set.shape();
-    std::vector<double> pivots(shape.variablesX + (shape.cross ? shape.variablesY : 0));
-    BlockReader reader(set, {0, set.count()}, maxPanelRows);
-    reader.scatter();
-    for (int operand = 0; operand <= int(shape.cross) && reader.size() > 0; ++operand)
-        for (const Strip& strip :
-             stripsOf(operand, operand ? shape.variablesY : shape.variablesX)) {
-            // Summing differences from one sample makes the pivot of a constant variable exact.
-            const BlockReader::Rows values = reader.rows(strip);
-            Mat first = pivotsOf(strip, pivots, shape);
-            runtime::convertOnHost(
-                Mat(1, strip.width, shape.depth, const_cast<uchar*>(values.data)), first, CV_64F);
-            PanelBuffer buffer(Lane::Double, first, reader.size());
-            double sums[maxStripWidth] = {}, squares[maxStripWidth] = {};
-            simd(Lane::Double)
-                .addTallies(buffer.fill(shape.depth, values, reader.size(), nullptr), nullptr, sums,
-                            squares);
-            for (int k = 0; k < strip.width; ++k)
-                pivots[positionOf(strip, shape) + k] += sums[k] / reader.size();
-        }
-    return pivots;
+    // A small set is soon summed again, so any one sample will do.
+    const bool isSmall = methodFor(shape, set.count()) == Method::Small;
+    BlockReader reader(set, {0, set.count()}, isSmall ? 1 : maxPanelRows);
+    if (isSmall)
+        reader.next();
+    else
+        reader.scatter();
+    if (reader.size() == 0) {
+        std::fill_n(pivots, shape.columns(), 0);
+        return;
+    }
+    const auto guess = [&](const Strip& strip) {
+        double* own = pivots + positionOf(strip, shape);
+        planeSimd().read(shape.depth, reader.part(0, strip, false), nullptr,
+                         {own, 1, strip.width, 1});
+        if (reader.size() == 1)
+            return;
+        // Summing differences from one sample makes the pivot of a constant variable exact.
+        PanelBuffer buffer(Lane::Double, pivotsOf(strip, pivots, shape), reader.size());
+        double sums[maxStripWidth] = {}, squares[maxStripWidth] = {};
+        simd(Lane::Double)
+            .addTallies(buffer.fill(shape.depth, reader.rows(strip), reader.size(), nullptr),
+                        nullptr, sums, squares);
+        for (int k = 0; k < strip.width; ++k)
+            own[k] += sums[k] / reader.size();
+    };
+    for (int second = 0; second <= int(shape.cross); ++second) {
+        const int variables = second ? shape.variablesY : shape.variablesX;
+        for (int first = 0; first < variables; first += maxStripWidth)
+            guess({bool(second), first, std::min(maxStripWidth, variables - first)});
+    }
 }
 
-Sums sumAbout(const SampleSet& set, const std::vector<double>& pivots, Lane lane, int threads) {
+void sumAbout(const SampleSet& set, Lane lane, bool maySpread, const Sums& into) {
     const Shape& shape = set.shape();
+    const Method method = methodFor(shape, set.count());
+    if (method == Method::Small)
+        return sumSmall(set, into);
+    const auto sumTask = method == Method::Planes   ? sumPlanes
+                         : method == Method::Narrow ? sumNarrow
+                                                    : sumTile;
     const std::vector<Task> tiles = tilesOf(set);
-    const double work = double(set.count()) * shape.variablesX * std::max(shape.variablesY, 16);
-    threads = int(std::clamp<double>(work / productsPerThread, 1, threads));
+
+    const int threads = maySpread ? threadsFor(productsOf(shape, set.count())) : 1;
     // Equal splits of one tile balance perfectly. Unequal tiles need a few tasks for each thread.
     const int wanted =
         tiles.size() == 1 || threads == 1 ? threads : divUp(8 * threads, unsigned(tiles.size()));
     const int splits = std::clamp(set.count() / maxPanelRows, 1, wanted);
 
-    Sums all{std::vector<double>(pivots.size()), std::vector<double>(pivots.size()),
-             Mat_<double>(shape.variablesX, shape.variablesY)};
     std::vector<Mat_<double>> results(splits > 1 ? tiles.size() * splits : 0);
     const auto runTasks = [&](const Range& mine) {
         for (int index = mine.start; index < mine.end; ++index) {
             Task task = tiles[index / splits];
             task.samples = {int(int64_t(set.count()) * (index % splits) / splits),
                             int(int64_t(set.count()) * (index % splits + 1) / splits)};
-            const Mat_<double> result =
-                (isNarrow(shape) ? sumNarrow : sumTile)(set, task, pivots, lane);
+            const Mat_<double> result = sumTask(set, task, into.pivots, lane);
             if (splits > 1)
                 results[index] = result;
             else
-                storeTile(result, task, shape, all);
+                storeTile(result, task, shape, into);
         }
     };
     const Range tasks(0, int(tiles.size()) * splits);
@@ -213,9 +240,8 @@ Sums sumAbout(const SampleSet& set, const std::vector<double>& pivots, Lane lane
     for (size_t first = 0; first < results.size(); first += splits) {
         for (int split = 1; split < splits; ++split)
             results[first] += results[first + split];
-        storeTile(results[first], tiles[first / splits], shape, all);
+        storeTile(results[first], tiles[first / splits], shape, into);
     }
-    return all;
 }
 
 }  // namespace cv::cvx::cov

@@ -2,23 +2,42 @@
 #pragma once
 
 #include "covariance/cpu_reader.hpp"
-#include "covariance/cpu_simd.hpp"
 
 namespace cv::cvx::cov {
 
-/// Variables of x come first, then those of y, in `pivots`, `sums` and `squares`.
-struct Sums {
-    std::vector<double> sums, squares;
-    Mat_<double> products;  ///< Only the upper triangle, unless the shape is a cross-covariance.
+enum class Method {
+    Small,   ///< Planes, with no threads and no allocation.
+    Planes,  ///< See cpu_planes.hpp.
+    Narrow,  ///< So few variables that a vector holds several samples.
+    Tiles
 };
 
-/// Whether the shape has so few variables that a vector holds several samples.
-bool isNarrow(const Shape& shape);
+Method methodFor(const Shape& shape, int count);
+
+/// The multiplications of a set, counting those of empty lanes.
+inline double productsOf(const Shape& shape, int count) {
+    return double(count) * shape.variablesX * std::max(shape.variablesY, 16);
+}
+
+/// How many threads this many multiplications are worth waking.
+inline int threadsFor(double products) {
+    constexpr double productsPerThread = 1e6;
+    return products < 2 * productsPerThread
+               ? 1
+               : int(std::min<double>(products / productsPerThread, getNumThreads()));
+}
+
+/// Views of a set's moments. Variables of x come first, then those of y.
+struct Sums {
+    double *pivots, *sums, *squares;
+    /// variablesX x variablesY. Only the upper triangle, unless the shape is a cross-covariance.
+    double* products;
+};
 
 /// Near the mean of each variable, judging from a few samples.
-std::vector<double> guessPivots(const SampleSet& set);
+void guessPivots(const SampleSet& set, double* pivots);
 
-/// `pivots` must be exact in `lane`. Up to `threads` threads share the work.
-Sums sumAbout(const SampleSet& set, const std::vector<double>& pivots, Lane lane, int threads);
+/// Fills in all but the pivots, which must be exact in `lane`. Threads share it if it `maySpread`.
+void sumAbout(const SampleSet& set, Lane lane, bool maySpread, const Sums& into);
 
 }  // namespace cv::cvx::cov

@@ -29,6 +29,8 @@ struct Shape {
         1;  ///< A power of two, up to 16, that divides the address of each run of values.
 
     bool weighted() const { return frequencyDepth >= 0 || reliabilityDepth >= 0; }
+    /// The variables of both operands.
+    int columns() const { return variablesX + (cross ? variablesY : 0); }
     auto tied() const {
         return std::tie(sets, count, variablesX, variablesY, depth, resultDepth, frequencyDepth,
                         reliabilityDepth, cross, byColumns, wrapped, rects, masked, dense,

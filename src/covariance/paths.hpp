@@ -14,4 +14,8 @@ std::string runOnDevice(const Request& request, const runtime::DeviceTraits& tra
 
 std::string runOnCpu(const Request& request, WeightTotals& totals);
 
+/// Where the CPU path writes a result: the caller's own Mat if that can be written while `inputs`
+/// are read, else a new one. Empty if the output is not needed.
+Mat targetFor(OutputArray output, Size size, int depth, std::initializer_list<const Mat*> inputs);
+
 }  // namespace cv::cvx::cov

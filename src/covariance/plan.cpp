@@ -372,7 +372,7 @@ Plan makePlan(const Shape& givenShape, const DeviceTraits& traits, const Tuning&
     planFinish(plan, shape, partials, traits);
     plan.defines.set("GROUP", plan.groupSize).set("RESULT", runtime::depthName(shape.resultDepth));
 
-    const size_t columns = shape.variablesX + (shape.cross ? shape.variablesY : 0);
+    const size_t columns = shape.columns();
     if (arithmetic.centring == Centring::Checked) {
         // A guess may meet no sample that has weight. The second pass then only finds the scale.
         plan.passes = shape.masked || shape.weighted() ? 3 : 2;

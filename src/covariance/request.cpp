@@ -47,14 +47,16 @@ void validateSets(const Request& request) {
         if (request.rects->empty())
             refuse("rects is empty. Give at least one rectangle");
         const Size size = request.x.size();
+        int leastArea = INT_MAX;
         for (size_t i = 0; i < request.rects->size(); ++i) {
             const Rect& r = (*request.rects)[i];
             if (r.empty() || r.x < 0 || r.y < 0 || r.width > size.width - r.x ||
                 r.height > size.height - r.y)
                 refuse(format("rects[%zu] is empty or leaves the %s image. Clip it with &", i,
                               describe(size).c_str()));
-            divisorFor(WeightTotals::ofCount(r.area()), request);
+            leastArea = std::min(leastArea, r.area());
         }
+        divisorFor(WeightTotals::ofCount(leastArea), request);
         return;
     }
     const int length = request.byColumns ? request.x.cols() : request.x.rows();
@@ -107,6 +109,8 @@ void requireFits(OutputArray output, const char* name, Size size, int type) {
 }
 
 void deliver(const Mat& result, OutputArray output) {
+    if (!result.data || (output.isMat() && output.getMatRef().data == result.data))
+        return;
     if (output.isMat() && output.empty() && !output.fixedSize())
         output.getMatRef() = result;
     else

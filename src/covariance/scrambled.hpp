@@ -8,4 +8,9 @@ namespace cv::cvx::cov {
 /// request's divisor. The samples are a one-channel matrix.
 void runScrambled(const Request& request);
 
+/// The request for the products of `deviations`, which are laid out like the original's samples.
+Request swapped(InputArray deviations, const Request& original);
+
+std::string scrambledOnCpu(const Request& request);
+
 }  // namespace cv::cvx::cov
