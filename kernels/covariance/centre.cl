@@ -44,7 +44,8 @@ guessCentres(KERNEL_JOB_PARAMETERS, global Centre* centres, global int* passes) 
         const uint sample =
             (uint)((ulong)samples.count * i / GUESS_SAMPLES) + mul_hi(i * i * 0x9e3779b1u, stride);
         const uint chosen = strata < GUESS_SAMPLES ? i : sample;
-        const pivot_t value = valueAt(samples, chosen, item.variable), weight = weightAt(chosen);
+        const pivot_t value = valueAt(samples, chosen, item.variable),
+                      weight = weightAt(placeOf(job, chosen));
         if (weight > 0)
             seen = (Seen)(seen.x + weight * value, seen.y + weight, fmin(seen.z, value),
                           fmax(seen.w, value));

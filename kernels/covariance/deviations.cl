@@ -1,30 +1,49 @@
-// Each value's deviation from its variable's mean, for COVAR_SCRAMBLED. That form is for few
-// samples of many variables, so a work item takes a whole variable.
+// Each value's deviation from its variable's mean, for COVAR_SCRAMBLED. A variable's samples are
+// shared among `parts` work items, a power of two.
 #include "covariance/samples.cl"
 
 #define ENTRY(type, array, view, sample)                                                           \
     (*(global type*)((array) + (view).offset + (sample) * (view).sampleStep +                      \
                      variable * (view).variableStep))
 
-kernel void subtractMean(global const uchar* samples, const View from, global uchar* deviations,
-                         const View to, global uchar* mean, const View meanView, int hasMean,
-                         int count, int variables) {
-    const int variable = get_global_id(0);
-    if (variable >= variables)
-        return;
+/// Also writes `count` zeros, the mean about which the deviations will be multiplied.
+kernel __attribute__((reqd_work_group_size(HELPER_GROUP, 1, 1))) void
+subtractMean(global const uchar* restrict samples, const View from,
+             global uchar* restrict deviations, const View to, global uchar* mean,
+             const View meanView, int hasMean, global RESULT* zeros, int count, int variables,
+             int parts) {
+    local lane2 sums[2][HELPER_GROUP];
+    const int item = get_local_id(0), width = HELPER_GROUP / parts;
+    // Neighbouring work items read neighbouring values, in either layout.
+    const bool byColumns = from.sampleStep < from.variableStep;
+    const int part = byColumns ? item % parts : item / width, partStride = byColumns ? 1 : width;
+    const long wanted = (long)get_group_id(0) * width + (byColumns ? item / parts : item % width);
+    const long variable = min(wanted, variables - 1L);
+
     // The mean is pivot + rest, which together are more precise than any one number.
     pivot_t pivot =
         hasMean ? (pivot_t)ENTRY(RESULT, mean, meanView, 0) : ENTRY(T, samples, from, 0);
     lane rest = 0;
-    for (int pass = hasMean ? 2 : 0; pass < 2; ++pass) {
+    UNROLL for (int pass = 0; pass < 2; ++pass) {
         pivot += rest;
         lane2 sum = 0;
-        for (int sample = 0; sample < count; ++sample)
+#pragma unroll 4
+        for (int sample = part; sample < (hasMean ? 0 : count); sample += parts)
             sum = addCompensated(sum, ENTRY(T, samples, from, sample) - pivot);
+        sums[pass][item] = sum;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        sum = 0;
+        for (int other = 0; other < parts; ++other) {
+            const lane2 term = sums[pass][item + (other - part) * partStride];
+            sum = addCompensated((lane2)(sum.x, sum.y + term.y), term.x);
+        }
         rest = (sum.x + sum.y) / count;
     }
-    for (int sample = 0; sample < count; ++sample)
+#pragma unroll 4
+    for (int sample = part; sample < (wanted == variable ? count : 0); sample += parts)
         ENTRY(RESULT, deviations, to, sample) = (ENTRY(T, samples, from, sample) - pivot) - rest;
-    if (!hasMean)
+    if (!hasMean && part == 0 && wanted == variable)
         ENTRY(RESULT, mean, meanView, 0) = pivot + rest;
+    for (size_t sample = get_global_id(0); sample < (size_t)count; sample += get_global_size(0))
+        zeros[sample] = 0;
 }

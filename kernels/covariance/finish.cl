@@ -126,8 +126,7 @@ finish(KERNEL_JOB_PARAMETERS, RESULT_PARAMETERS, global const Centre* centres,
         if (item < BAND_AREA && hasEntry[band]) {
             const Column a = columns[r], b = columns[PATCH + column];
             RESULT_AT(covar, targets.covar, set, corner.x + r, j) = results[r][column] =
-                covarianceOf(product[band], a, b, count, factor) +
-                weight * factor * a.away * b.away;
+                covarianceOf(product[band], a, b, count, factor) + pullOf(a, b, weight, factor);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

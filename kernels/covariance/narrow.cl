@@ -1,10 +1,17 @@
 // Sums and products of up to 8 variables, which fit a work item's registers. The time goes into
-// reading, so each item reads PACK samples at once, in 16-byte loads.
+// reading, so each item reads PACK samples at once, in 16-byte loads. The TEAM items of a set then
+// add up their sums. A cross-covariance is a corner of the covariance of both operands' COLUMNS.
+#ifndef CVX_COVARIANCE_NARROW
+#define CVX_COVARIANCE_NARROW
+
 #include "covariance/bytes.cl"
 #include "covariance/schedule.cl"
 
-#define PRODUCTS (TILE * (TILE + 1) / 2)
-#define PACK_WORDS (PACK * TILE * (int)sizeof(T) / 16)
+#define PRODUCTS (COLUMNS * (COLUMNS + 1) / 2)
+#define QUANTITIES (COLUMNS + PRODUCTS)
+#define PRODUCT(i, j) (COLUMNS + (j) * ((j) + 1) / 2 + (i))
+#define SAMPLE_BYTES (COLUMNS * (int)sizeof(T))
+#define PACK_WORDS (PACK * SAMPLE_BYTES / 16)
 
 #if EXACT
 typedef uint value_t;
@@ -16,19 +23,19 @@ typedef lane sum_t;
 
 /// Short sums, which are folded into totals before they can lose precision or overflow.
 typedef struct {
-    sum_t all[TILE + PRODUCTS];  // The sums, then the upper triangle of products by column.
+    sum_t all[QUANTITIES];  // The sums, then the upper triangle of products by column.
 } Sums;
 
 INLINE void addSample(Sums* sums, lane* largest, const T* stored, int stride, const Centre* centres,
                       lane weight) {
-    value_t values[TILE], weighted[TILE];
-    UNROLL for (int i = 0; i < TILE; ++i) {
+    value_t values[COLUMNS], weighted[COLUMNS];
+    UNROLL for (int i = 0; i < COLUMNS; ++i) {
 #if EXACT
         values[i] = (int)stored[i * stride] - T_MIN;
 #else
         values[i] = centred(stored[i * stride], centres[i]);
 #endif
-        if (MASKED || WEIGHTED)
+        if (MASKED || WEIGHTED || SKEWED)
             values[i] = weight > 0 ? values[i] : 0;
         weighted[i] = WEIGHTED ? weight * values[i] : values[i];
         sums->all[i] += weighted[i];
@@ -36,9 +43,9 @@ INLINE void addSample(Sums* sums, lane* largest, const T* stored, int stride, co
         largest[i] = fmax(largest[i], fabs(values[i]));
 #endif
     }
-    UNROLL for (int j = 0; j < TILE; ++j) {
+    UNROLL for (int j = 0; j < COLUMNS; ++j) {
         UNROLL for (int i = 0; i <= j; ++i) {
-            sums->all[TILE + j * (j + 1) / 2 + i] += (sum_t)weighted[i] * values[j];
+            sums->all[PRODUCT(i, j)] += (sum_t)weighted[i] * values[j];
         }
     }
 }
@@ -46,128 +53,177 @@ INLINE void addSample(Sums* sums, lane* largest, const T* stored, int stride, co
 #if DOT_BYTES
 /// Samples `first` to `first` + 3 of a pack of bytes, four products at a time.
 INLINE void addFourSamples(Sums* sums, const uint* words, int first, uint included) {
-    uint values[TILE];
-    UNROLL for (int i = 0; i < TILE; ++i) {
-#define BYTE(s) ((first + s) * TILE + i)
+    uint values[COLUMNS];
+    UNROLL for (int i = 0; i < COLUMNS; ++i) {
+#define BYTE(s) ((first + s) * COLUMNS + i)
 #define PICK_TWO(s)                                                                                \
     pickBytes(words[BYTE(s) / 4], words[BYTE(s + 1) / 4], BYTE(s) % 4 + 16 * (4 + BYTE(s + 1) % 4))
-        values[i] = BY_COLUMNS || TILE == 1 ? words[(i * PACK + first) / 4]
-                                            : pickBytes(PICK_TWO(0), PICK_TWO(2), 0x5410);
+        values[i] = BY_COLUMNS || COLUMNS == 1 ? words[(i * PACK + first) / 4]
+                                               : pickBytes(PICK_TWO(0), PICK_TWO(2), 0x5410);
         values[i] = (values[i] ^ SIGN_BITS) & included;
         sums->all[i] = dotBytes(values[i], ONES, sums->all[i]);
         UNROLL for (int k = 0; k <= i; ++k) {
-            uint* product = sums->all + TILE + i * (i + 1) / 2 + k;
+            uint* product = sums->all + PRODUCT(k, i);
             *product = dotBytes(values[k], values[i], *product);
         }
     }
 }
 #endif
 
-INLINE void addSamples(JOB_PARAMETERS, Samples samples, uint first, Sums* sums, lane* largest,
-                       const Centre* centres) {
+/// A set's operands, and how it is cut into packs.
+typedef struct {
+    Samples x, y;
+    uint perRow, packsPerRow, packs;
+} Source;
+
+INLINE Source sourceOf(JOB_PARAMETERS, uint set) {
+    const Samples samples = samplesOf(JOB_ARGUMENTS, set, false);
+    const uint perRow = WRAPPED ? samples.perRow : samples.count;
+    const uint packsPerRow = (perRow + (SKEWED ? 2 : 1) * (PACK - 1)) / PACK;
+    const Source source = {samples, samplesOf(JOB_ARGUMENTS, set, true), perRow, packsPerRow,
+                           WRAPPED ? samples.count / perRow * packsPerRow : packsPerRow};
+    return source;
+}
+
+INLINE T columnAt(const Source* source, uint2 place, int column) {
+    const Samples samples = column < FIRST_Y ? source->x : source->y;
+    return *(
+        global const T*)(samples.data + place.x * samples.rowStep + place.y * samples.sampleStep +
+                         (column < FIRST_Y ? column : column - FIRST_Y) * samples.variableStep);
+}
+
+/// How many samples before `start` one begins on a multiple of 16 bytes. A SKEWED row's packs start
+/// there.
+INLINE uint skewOf(global const uchar* start) {
+    const uint unit = min(SAMPLE_BYTES & -SAMPLE_BYTES, 16), odd = SAMPLE_BYTES / unit;
+    // Modulo 16, the inverse of an odd number is its cube.
+    return SKEWED ? (uint)(size_t)start / unit * (odd * odd * odd) % (16 / unit) : 0;
+}
+
+INLINE void addPack(JOB_PARAMETERS, const Source* source, uint index, Sums* sums, lane* largest,
+                    const Centre* centres) {
+    const uint row = WRAPPED ? index / source->packsPerRow : 0;
+    global const uchar* rowStart = source->x.data + row * source->x.rowStep;
+    const uint unskewed = (index - row * source->packsPerRow) * PACK, skew = skewOf(rowStart);
+    // Before the row's start this wraps around, and so is beyond its end.
+    const uint first = unskewed - skew;
 #if PACK > 1
-    if (first + PACK <= samples.count) {
+    global const uchar* start = rowStart + ((long)unskewed - skew) * source->x.sampleStep;
+    if (SKEWED
+            ? start >= source->x.bufferStart && start + PACK * SAMPLE_BYTES <= source->x.bufferEnd
+            : first + PACK <= source->perRow) {
         union {
             uint4 words[PACK_WORDS];
             uint quads[4 * PACK_WORDS];
-            T values[PACK * TILE];
+            T values[PACK * COLUMNS];
         } pack;
-        global const uchar* start = sampleAt(samples, first);
-        const int perVariable = BY_COLUMNS ? PACK_WORDS / TILE : PACK_WORDS;
+        const int perVariable = BY_COLUMNS ? PACK_WORDS / COLUMNS : PACK_WORDS;
         UNROLL for (int w = 0; w < PACK_WORDS; ++w) {
-            global const uchar* run = start + w / perVariable * samples.variableStep;
+            global const uchar* run = start + w / perVariable * source->x.variableStep;
             pack.words[w] = ((global const uint4*)run)[w % perVariable];
         }
+#define EXISTS(s) (!SKEWED || first + (s) < source->perRow)
+        // The mask and the weights are read at a place that exists, so that no load waits for a
+        // branch.
+#define PLACE(s) ((uint2)(row, EXISTS(s) ? first + (s) : 0))
 #if DOT_BYTES
         UNROLL for (int s = 0; s < PACK; s += 4) {
             uint included = 0;
-            UNROLL for (int k = 0; k < 4; ++k) included |=
-                isIncluded(first + s + k) ? 255u << 8 * k : 0;
+            UNROLL for (int k = 0; k < 4; ++k) {
+                included |= isIncluded(PLACE(s + k)) && EXISTS(s + k) ? 255u << 8 * k : 0;
+            }
             addFourSamples(sums, pack.quads, s, included);
         }
 #else
         UNROLL for (int s = 0; s < PACK; ++s) {
-            addSample(sums, largest, pack.values + (BY_COLUMNS ? s : s * TILE),
-                      BY_COLUMNS ? PACK : 1, centres, weightAt(first + s));
+            const lane weight = weightAt(PLACE(s));
+            addSample(sums, largest, pack.values + (BY_COLUMNS ? s : s * COLUMNS),
+                      BY_COLUMNS ? PACK : 1, centres, EXISTS(s) ? weight : 0);
         }
 #endif
         return;
     }
 #endif
-    for (uint sample = first; sample < min(first + PACK, samples.count); ++sample) {
-        T stored[TILE];
-        UNROLL for (int i = 0; i < TILE; ++i) stored[i] = valueAt(samples, sample, i);
-        addSample(sums, largest, stored, 1, centres, weightAt(sample));
+    for (int s = 0; s < PACK; ++s) {
+        const uint2 place = (uint2)(row, first + s);
+        if (PACK > 1 && place.y >= source->perRow)
+            continue;
+        T stored[COLUMNS];
+        UNROLL for (int i = 0; i < COLUMNS; ++i) stored[i] = columnAt(source, place, i);
+        addSample(sums, largest, stored, 1, centres, weightAt(place));
     }
 }
 
-#define QUANTITIES (TILE + PRODUCTS)
-#define REDUCE_PARTS (GROUP < 16 ? 1 : 16)
+#define TEAM_PARTS (TEAM <= 16 ? 1 : 16)
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-accumulate(KERNEL_JOB_PARAMETERS, global const Centre* allCentres, global const int* passes,
-           int pass, global partial* products, global Tally* tallies) {
-    local total shared[QUANTITIES][GROUP + 1];
-    local lane sharedLargest[TILE][SCALED ? GROUP : 1];
-    const int item = get_local_id(0);
-    const Task task = taskOf(job, get_group_id(0));
-    if (pass > 0 && passes[task.set] <= pass)
-        return;
-    const Samples samples = samplesOf(JOB_ARGUMENTS, task.set, false);
+/// After sumInTeam, a team's first TEAM_PARTS places add up to its totals.
+typedef struct {
+    total totals[QUANTITIES][GROUP + 1];
+    lane largest[COLUMNS][SCALED ? GROUP : 1];
+} TeamSums;
 
-    Centre centres[TILE];
-    lane largest[TILE];
+INLINE int teamStart(void) {
+    return get_local_id(0) / TEAM * TEAM;
+}
+
+/// Sums the first `quantities` over a share of the packs. All the group's items must call it.
+INLINE void sumInTeam(JOB_PARAMETERS, const Source* source, uint2 share, const Centre* centres,
+                      int quantities, local TeamSums* team) {
+    const int item = get_local_id(0), member = item % TEAM;
+    lane largest[COLUMNS];
     total totals[QUANTITIES];
-    UNROLL for (int i = 0; i < TILE; ++i) {
-        centres[i] = centreOf(job, samples, allCentres, task.set, false, i);
-        largest[i] = 0;
-    }
+    UNROLL for (int i = 0; i < COLUMNS; ++i) largest[i] = 0;
     UNROLL for (int q = 0; q < QUANTITIES; ++q) totals[q] = 0;
-
-    const uint2 share = shareOf(task, (samples.count + PACK - 1) / PACK);
-    for (uint pack = share.x + item; pack < share.y;) {
+    for (uint pack = share.x + member; pack < share.y;) {
         Sums sums = {{0}};
-        const uint end = min(share.y, pack + FOLD_SAMPLES / PACK * GROUP);
-        for (; pack < end; pack += GROUP)
-            addSamples(JOB_ARGUMENTS, samples, pack * PACK, &sums, largest, centres);
+        const uint end = min(share.y, pack + FOLD_SAMPLES / PACK * TEAM);
+        for (; pack < end; pack += TEAM)
+            addPack(JOB_ARGUMENTS, source, pack, &sums, largest, centres);
         UNROLL for (int q = 0; q < QUANTITIES; ++q) {
             totals[q] = addTerm(totals[q], sums.all[q]);
         }
     }
 
-    UNROLL for (int q = 0; q < QUANTITIES; ++q) shared[q][item] = totals[q];
+    UNROLL for (int q = 0; q < QUANTITIES; ++q) {
+        if (q < quantities)
+            team->totals[q][item] = totals[q];
+    }
 #if SCALED
-    UNROLL for (int i = 0; i < TILE; ++i) sharedLargest[i][item] = largest[i];
+    UNROLL for (int i = 0; i < COLUMNS; ++i) team->largest[i][item] = largest[i];
 #endif
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int k = item; k < QUANTITIES * REDUCE_PARTS; k += GROUP) {
-        const int q = k / REDUCE_PARTS, part = k % REDUCE_PARTS;
-        total sum = shared[q][part];
-        UNROLL for (int n = 1; n < GROUP / REDUCE_PARTS; ++n) {
-            const int i = part + n * REDUCE_PARTS;
-            sum = addTotals(sum, shared[q][i]);
-            if (SCALED && q < TILE)
-                sharedLargest[q][part] = fmax(sharedLargest[q][part], sharedLargest[q][i]);
+    for (int k = member; k < quantities * TEAM_PARTS; k += TEAM) {
+        const int q = k / TEAM_PARTS, part = teamStart() + k % TEAM_PARTS;
+        total sum = team->totals[q][part];
+        UNROLL for (int n = 1; n < TEAM / TEAM_PARTS; ++n) {
+            const int i = part + n * TEAM_PARTS;
+            sum = addTotals(sum, team->totals[q][i]);
+            if (SCALED && q < COLUMNS)
+                team->largest[q][part] = fmax(team->largest[q][part], team->largest[q][i]);
         }
-        shared[q][part] = sum;
+        team->totals[q][part] = sum;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int k = item; k < TILE_AREA; k += GROUP) {
-        const int i = k / TILE, j = k % TILE;
-        if (i > j)
-            continue;
-        total product = 0;
-        Tally tally = emptyTally();
-        UNROLL for (int part = 0; part < REDUCE_PARTS; ++part) {
-            product = addTotals(product, shared[TILE + j * (j + 1) / 2 + i][part]);
-            tally.sum = addTotals(tally.sum, shared[i][part]);
-#if CENTRE == CENTRE_CHECKED
-            tally.largest = SCALED ? fmax(tally.largest, sharedLargest[i][part]) : 0;
-            tally.squares = valueOf(product);
-#endif
-        }
-        products[get_group_id(0) * TILE_AREA + k] = product;
-        if (i == j)
-            tallies[get_group_id(0) * TALLIES_PER_SLOT + i] = tally;
-    }
 }
+
+INLINE total teamTotal(local const TeamSums* team, int quantity) {
+    total sum = team->totals[quantity][teamStart()];
+    UNROLL for (int part = 1; part < TEAM_PARTS; ++part) {
+        sum = addTotals(sum, team->totals[quantity][teamStart() + part]);
+    }
+    return sum;
+}
+
+/// Without its squares.
+INLINE Tally teamTally(local const TeamSums* team, int column) {
+    Tally tally = emptyTally();
+    tally.sum = teamTotal(team, column);
+#if SCALED
+    UNROLL for (int part = 0; part < TEAM_PARTS; ++part) {
+        tally.largest = fmax(tally.largest, team->largest[column][teamStart() + part]);
+    }
+#endif
+    return tally;
+}
+
+#endif

@@ -1,11 +1,13 @@
 // The kernels of one covariance, built together so that a first call waits for one compilation.
 #include "covariance/numbers.cl"
 
-#if WHOLE_SETS
+#if WHOLE_SETS && NARROW
+#include "covariance/narrow_whole.cl"
+#elif WHOLE_SETS
 #include "covariance/tile_whole.cl"
 #else
 #if NARROW
-#include "covariance/narrow.cl"
+#include "covariance/narrow_shared.cl"
 #else
 #include "covariance/tile_shared.cl"
 #endif

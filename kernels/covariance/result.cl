@@ -29,6 +29,19 @@ typedef struct {
     real away;     // How far the mean is from the one that the caller gave.
 } Column;
 
+/// Moves a centre to the mean of what was tallied about it, unscaled, and returns the sum about it.
+INLINE total recentre(Centre* centre, Tally tally, real weight) {
+#if CENTRE == CENTRE_CHECKED
+    const pivot_t first = centre->pivot;
+    centre->pivot += valueOf(tally.sum) / weight;
+    centre->scale = scaleFor(tally.largest, 14, 126);
+    const lane rest = fma((lane)(first - centre->pivot), (lane)weight, valueOf(tally.sum));
+    return totalOf(((lane2)(rest * (lane)centre->scale, 0)));
+#else
+    return tally.sum;
+#endif
+}
+
 /// Also writes the variable's mean, if `writesMean`.
 INLINE Column columnOf(RESULT_PARAMETERS, total sum, Centre centre, real weight, ulong count,
                        uint set, bool second, uint variable, bool writesMean) {
@@ -68,6 +81,11 @@ INLINE RESULT covarianceOf(total product, Column a, Column b, ulong count, real 
     const real centredProduct = valueOf(product);
 #endif
     return (centredProduct - a.rest * b.offset) * factor * a.unscale * b.unscale;
+}
+
+/// What a mean that the caller gave adds to an entry.
+INLINE real pullOf(Column a, Column b, real weight, real factor) {
+    return weight * factor * a.away * b.away;
 }
 
 #endif

@@ -7,7 +7,8 @@
 /// Mirrors Job in opencl.cpp. Operand 1 differs from operand 0 only in a cross-covariance.
 typedef struct {
     View x, y, mask, frequencies, reliabilities;
-    uint count, perRow, variablesX, variablesY, firstSet;
+    ulong bytesX, bytesY;  // Of the whole buffers.
+    uint count, perRow, variablesX, variablesY, sets, firstSet;
     uint tileRows, headTiles, headSplits, tailSplits, slots;
 } Job;
 
@@ -22,14 +23,18 @@ typedef struct {
 /// One operand of one set.
 typedef struct {
     global const uchar* data;
+    global const uchar *bufferStart,
+        *bufferEnd;  // Wide loads may read what lies around the samples.
     long rowStep, sampleStep, variableStep;
     uint count, perRow, variables;
 } Samples;
 
 INLINE Samples samplesOf(JOB_PARAMETERS, uint set, bool second) {
     const View view = CROSS && second ? job.y : job.x;
-    Samples samples = {(CROSS && second ? y : x) + view.offset +
-                           (job.firstSet + set) * view.setStep,
+    global const uchar* buffer = CROSS && second ? y : x;
+    Samples samples = {buffer + view.offset + (job.firstSet + set) * view.setStep,
+                       buffer,
+                       buffer + (CROSS && second ? job.bytesY : job.bytesX),
                        view.rowStep,
                        view.sampleStep,
                        view.variableStep,
@@ -53,10 +58,14 @@ INLINE T valueAt(Samples samples, uint sample, uint variable) {
     return *(global const T*)(sampleAt(samples, sample) + variable * samples.variableStep);
 }
 
-#define ENTRY_OF(type, array, sample)                                                              \
-    (*(global const type*)(array + job.array.offset +                                              \
-                           sampleOffset(sample, job.perRow, job.array.rowStep,                     \
-                                        job.array.sampleStep)))
+/// A sample's row, if it is WRAPPED, and its place in that row.
+INLINE uint2 placeOf(const Job job, uint sample) {
+    return WRAPPED ? (uint2)(sample / job.perRow, sample % job.perRow) : (uint2)(0, sample);
+}
+
+#define ENTRY_OF(type, array, place)                                                               \
+    (*(global const type*)(array + job.array.offset + (place).x * job.array.rowStep +              \
+                           (place).y * job.array.sampleStep))
 
 #if defined(FREQUENCY_T) || defined(RELIABILITY_T)
 #define WEIGHTED 1
@@ -64,17 +73,17 @@ INLINE T valueAt(Samples samples, uint sample, uint variable) {
 #define WEIGHTED 0
 #endif
 #ifdef FREQUENCY_T
-#define frequencyAt(sample) ((lane)ENTRY_OF(FREQUENCY_T, frequencies, sample))
+#define frequencyAt(place) ((lane)ENTRY_OF(FREQUENCY_T, frequencies, place))
 #else
-#define frequencyAt(sample) ((lane)1)
+#define frequencyAt(place) ((lane)1)
 #endif
 #ifdef RELIABILITY_T
-#define reliabilityAt(sample) ((lane)ENTRY_OF(RELIABILITY_T, reliabilities, sample))
+#define reliabilityAt(place) ((lane)ENTRY_OF(RELIABILITY_T, reliabilities, place))
 #else
-#define reliabilityAt(sample) ((lane)1)
+#define reliabilityAt(place) ((lane)1)
 #endif
-#define isIncluded(sample) (!MASKED || ENTRY_OF(uchar, mask, sample) != 0)
-#define weightAt(sample) (isIncluded(sample) ? frequencyAt(sample) * reliabilityAt(sample) : 0)
+#define isIncluded(place) (!MASKED || ENTRY_OF(uchar, mask, place) != 0)
+#define weightAt(place) (isIncluded(place) ? frequencyAt(place) * reliabilityAt(place) : 0)
 
 /// The position of a variable's Centre.
 INLINE size_t centreIndex(const Job job, uint set, bool second, uint variable) {

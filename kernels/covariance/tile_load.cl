@@ -28,11 +28,12 @@
 #define REALIGNS (PIECE * PARTS < 4)
 typedef struct {
     uint words[LINES][LINE_WORDS + REALIGNS];
-    uint shifts;  // Two bits for each line.
+
 } Unit;
 
 typedef struct {
     partial sums[RUN];
+    uint lastBytes;  // Of the buffer, if they do not fill a word.
 } Run;
 #else
 #define REALIGNS 0
@@ -97,6 +98,9 @@ INLINE void startLoader(Loader* loader, Samples samples, Task task, bool second)
     loader->stages = share.y - share.x;
     loader->tallies = talliesPanel(task, second) || PANELS == 1;
     clearRun(&loader->run);
+#if REALIGNS
+    loader->run.lastBytes = lastBytesOf(samples);
+#endif
 }
 
 /// The first sample of unit `u` of a stage. Its two parts let addresses share the first.
@@ -133,10 +137,11 @@ INLINE void replaceUnits(JOB_PARAMETERS, Loader* loader, local cell* stages, int
 }
 
 /// While `stage` is multiplied, stores the next one and fetches the one after that. Whole words may
-/// reach into later samples, so with those the last four samples count as an edge.
+/// reach 11 bytes too far, so with those the set's last 12 samples count as an edge.
 INLINE void loadAhead(JOB_PARAMETERS, Loader* loader, local cell* stages, int stage) {
     if (!MASKED && !WEIGHTED && stage >= -1 &&
-        loader->start + (stage + 3) * STAGE_SAMPLES + 4 * REALIGNS <= loader->end) {
+        loader->start + (stage + 3) * STAGE_SAMPLES <= loader->end &&
+        (!REALIGNS || loader->start + (stage + 3) * STAGE_SAMPLES + 12 <= loader->samples.count)) {
 
         // Each kind of loader gets code of its own, without selects.
         if (loader->tallies)

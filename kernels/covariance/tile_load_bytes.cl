@@ -11,75 +11,98 @@ INLINE Tally tallyOf(const Run* run, int v) {
     return tally;
 }
 
-/// Loads `count` elements into a line of zeros, from element `index` of the line on.
-INLINE void loadPiece(global const uchar* source, uint* line, int index, int count) {
-    const int bytes = count * PARTS, place = index * PARTS;
-    if (bytes == 16)
-        vstore4(*(global const uint4*)source, 0, line + place / 4);
-    else if (bytes == 8)
-        vstore2(*(global const uint2*)source, 0, line + place / 4);
-    else if (bytes == 4)
-        line[place / 4] = *(global const uint*)source;
-    else
-        line[place / 4] |= (uint)(bytes == 2 ? *(global const ushort*)source : *source)
-                           << place % 4 * 8;
+/// Where the samples from `place` on begin, in a line's variable; or, by rows, a line's sample.
+INLINE global const uchar* lineAt(const Loader* loader, uint2 place, int line) {
+    const Samples samples = loader->samples;
+#if BY_COLUMNS
+    return samples.data + variableInRun(loader, line, 1) * samples.variableStep +
+           (size_t)place.x * PARTS + place.y * PARTS;
+#else
+    return WRAPPED ? sampleAt(samples, place.x + place.y + line)
+                   : sampleAt(samples, place.x) + (place.y + line) * samples.sampleStep;
+#endif
 }
 
-INLINE void loadAround(global const uchar* source, Unit* unit, int line) {
-    const uint shift = (size_t)source % 4;
-    unit->shifts |= shift << 2 * line;
-    UNROLL for (int w = 0; w < LINE_WORDS + REALIGNS; ++w) {
-        unit->words[line][w] = ((global const uint*)(source - shift))[w];
+#if REALIGNS
+// Each load costs the cache as much whatever its width, so the words around a line are read as
+// aligned pairs, and one more word. That comes last in the unit, though in memory it may come
+// first.
+
+INLINE global const uchar* runAt(const Loader* loader, uint2 place, int line) {
+    return lineAt(loader, place, line) + (BY_COLUMNS ? 0 : variableInRun(loader, 0, 1) * PARTS);
+}
+
+/// How far a line is past a multiple of 8 bytes. Units are 8 samples, so it is the same in them
+/// all.
+INLINE uint shiftOf(const Loader* loader, uint2 place, int line) {
+    return (uint)(size_t)runAt(loader, WRAPPED ? place : (uint2)(0), line) % 8;
+}
+
+INLINE uint lastBytesOf(Samples samples) {
+    uint word = 0;
+    for (int k = 1; k <= (int)((size_t)samples.bufferEnd % 4); ++k)
+        word = word << 8 | samples.bufferEnd[-k];
+    return word;
+}
+
+INLINE uint wordOrLast(const Loader* loader, global const uchar* word) {
+    return word + 4 <= loader->samples.bufferEnd ? *(global const uint*)word
+                                                 : loader->run.lastBytes;
+}
+
+INLINE void fetchLine(const Loader* loader, uint* words, uint2 place, int line, bool edge) {
+    const int shift = shiftOf(loader, place, line);
+    global const uchar* start = runAt(loader, place, line);
+    global const uchar* pairs = start + (shift < 4 ? -shift : 8 - shift);
+    global const uchar* single = start + (shift < 4 ? 4 * LINE_WORDS - shift : 4 - shift);
+    UNROLL for (int w = 0; w < LINE_WORDS; w += 2) {
+        const uint2 pair =
+            edge ? (uint2)(wordOrLast(loader, pairs + 4 * w), wordOrLast(loader, pairs + 4 * w + 4))
+                 : *(global const uint2*)(pairs + 4 * w);
+        words[w] = pair.x, words[w + 1] = pair.y;
+    }
+    words[LINE_WORDS] = edge ? wordOrLast(loader, single) : *(global const uint*)single;
+}
+
+INLINE uint wordOf(const Loader* loader, const Unit* unit, uint2 place, int line, int word) {
+    const uint shift = shiftOf(loader, place, line), *words = unit->words[line];
+    const uint other = shift < 4 ? words[word + 1] : words[word ? word - 1 : LINE_WORDS];
+    return pickBytes(words[word], other, (0x3210 + 0x1111 * shift) & 0x7777);
+}
+#else
+#define PIECE_WORDS (PIECE * PARTS / 4)
+
+INLINE void fetchLine(const Loader* loader, uint* words, uint2 place, int line, bool edge) {
+    global const uchar* start = lineAt(loader, place, line);
+    UNROLL for (int w = 0; w < LINE_WORDS; w += PIECE_WORDS) {
+        const int index = 4 * w / PARTS;
+        global const uchar* piece =
+            start + (BY_COLUMNS ? index : variableInRun(loader, index, PIECE)) * PARTS;
+        UNROLL for (int k = 0; k < PIECE_WORDS; ++k) words[w + k] = 0;
+        // A piece that starts inside a row ends inside it: its length is a multiple of PIECE.
+        if (edge && place.x + place.y + (BY_COLUMNS ? index : line) >= loader->end)
+            continue;
+        if (PIECE_WORDS == 4)
+            vstore4(*(global const uint4*)piece, 0, words + w);
+        else if (PIECE_WORDS == 2)
+            vstore2(*(global const uint2*)piece, 0, words + w);
+        else
+            words[w] = *(global const uint*)piece;
     }
 }
 
-INLINE uint wordOf(const Unit* unit, int line, int word) {
-#if REALIGNS
-    const uint choice = 0x3210 + 0x1111 * (unit->shifts >> 2 * line & 3);
-    return pickBytes(unit->words[line][word], unit->words[line][word + 1], choice) ^ SIGN_BITS;
-#else
-    return unit->words[line][word] ^ SIGN_BITS;
+#define wordOf(loader, unit, place, line, word) (unit)->words[line][word]
 #endif
-}
 
 INLINE void fetchUnit(JOB_PARAMETERS, const Loader* loader, Unit* unit, uint2 place, bool edge) {
-    const Samples samples = loader->samples;
-    const uint first = place.x + place.y, end = loader->end;
-    unit->shifts = 0;
-    UNROLL for (int l = 0; l < LINES; ++l) {
-        uint* line = unit->words[l];
-        UNROLL for (int w = 0; w < LINE_WORDS + REALIGNS; ++w) line[w] = 0;
-#if BY_COLUMNS
-        global const uchar* source =
-            samples.data + variableInRun(loader, l, 1) * samples.variableStep;
-        if (REALIGNS && !edge) {
-            loadAround(source + (size_t)place.x * PARTS + place.y * PARTS, unit, l);
-            continue;
-        }
-        UNROLL for (int s = 0; s < CELL_SAMPLES; s += PIECE) {
-            // A piece that starts inside a row ends inside it: its length is a multiple of PIECE.
-            if (!edge || first + s < end)
-                loadPiece(source + (size_t)place.x * PARTS + (place.y + s) * PARTS, line, s, PIECE);
-        }
-#else
-        global const uchar* source =
-            WRAPPED ? sampleAt(samples, first + l)
-                    : sampleAt(samples, place.x) + (place.y + l) * samples.sampleStep;
-        if (REALIGNS && !edge) {
-            loadAround(source + variableInRun(loader, 0, 1) * PARTS, unit, l);
-            continue;
-        }
-        UNROLL for (int v = 0; v < RUN / PARTS; v += PIECE) {
-            if (!edge || first + l < end)
-                loadPiece(source + variableInRun(loader, v, PIECE) * PARTS, line, v, PIECE);
-        }
-#endif
-    }
+    UNROLL for (int line = 0; line < LINES; ++line)
+        fetchLine(loader, unit->words[line], place, line, edge);
 }
 
 /// Four samples, from `sample` on, of the four columns from `column` on: a word for each column.
-INLINE uint4 gatherColumns(const Unit* unit, int sample, int column) {
-#define WORD(line, word) wordOf(unit, line, word)
+INLINE uint4 gatherColumns(const Loader* loader, const Unit* unit, uint2 place, int sample,
+                           int column) {
+#define WORD(line, word) (wordOf(loader, unit, place, line, word) ^ SIGN_BITS)
 #if !BY_COLUMNS
     const uint a = WORD(sample, column / 4), b = WORD(sample + 1, column / 4);
     const uint c = WORD(sample + 2, column / 4), d = WORD(sample + 3, column / 4);
@@ -108,8 +131,9 @@ INLINE void packUnit(Loader* loader, const Unit* unit, uint2 place, bool edge, b
     const uint first = place.x + place.y, end = loader->end;
     Run* run = &loader->run;
     UNROLL for (int v = 0; v < RUN; v += 4) {
-        uint4 early = gatherColumns(unit, 0, v), late = gatherColumns(unit, 4, v);
-        if (edge && SIGN_BITS) {
+        uint4 early = gatherColumns(loader, unit, place, 0, v),
+              late = gatherColumns(loader, unit, place, 4, v);
+        if (edge && (SIGN_BITS || REALIGNS)) {
             early &= presentBytes(first, end);
             late &= presentBytes(first + 4, end);
         }

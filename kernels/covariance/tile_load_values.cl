@@ -81,7 +81,7 @@ INLINE void fetchUnit(JOB_PARAMETERS, const Loader* loader, Unit* unit, uint2 pl
         }
 #endif
 #if MASKED || WEIGHTED
-        unit->weights[s] = weightAt(sample);
+        unit->weights[s] = weightAt(placeOf(job, sample));
 #endif
     }
 }

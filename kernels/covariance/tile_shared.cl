@@ -67,7 +67,7 @@ TILE_KERNEL void accumulate(KERNEL_JOB_PARAMETERS, global const Centre* centres,
                             global Tally* tallies) {
     local cell stages[LOCAL_CELLS];
     const Task task = taskOf(job, get_group_id(0));
-    if (pass > 0 && passes[task.set] <= pass)
+    if (CENTRE == CENTRE_CHECKED && pass > 0 && passes[task.set] <= pass)
         return;
 
     const bool isLoader = !LOADER_WARPS || get_local_id(0) >= MULTIPLIERS;

@@ -27,19 +27,6 @@ INLINE void tallySet(JOB_PARAMETERS, Loader* loader) {
     }
 }
 
-/// Moves a centre from the first sample to the mean, and returns the sum about it.
-INLINE total recentre(Centre* centre, Tally tally, uint count) {
-#if CENTRE == CENTRE_CHECKED
-    const pivot_t first = centre->pivot;
-    centre->pivot += valueOf(tally.sum) / count;
-    centre->scale = scaleFor(tally.largest, 14, 126);
-    const lane rest = fma((lane)(first - centre->pivot), (lane)count, valueOf(tally.sum));
-    return totalOf(((lane2)(rest * (lane)centre->scale, 0)));
-#else
-    return tally.sum;
-#endif
-}
-
 /// Writes two rows of four entries from (i, j) on, and their mirror image.
 INLINE void writeEntries(global uchar* covar, long step, int size, int i, int j,
                          RESULT entries[2][4]) {

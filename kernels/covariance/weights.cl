@@ -24,16 +24,17 @@ summariseWeights(KERNEL_JOB_PARAMETERS, global Summary* summaries) {
 #pragma unroll 8
         for (uint sample = start; sample < min(end, start + 256 * HELPER_GROUP);
              sample += HELPER_GROUP) {
+            const uint2 place = placeOf(job, sample);
 #if WEIGHTED
-            const double frequency = frequencyAt(sample), reliability = reliabilityAt(sample);
+            const double frequency = frequencyAt(place), reliability = reliabilityAt(place);
             const double weight = frequency * reliability;
             const bool isValid = frequency >= 0 && reliability >= 0 && isfinite(weight);
-            if (isIncluded(sample))
+            if (isIncluded(place))
                 part = merged(part, (Summary)(isValid ? (double)(weight > 0) : NAN, weight,
                                               weight * reliability,
                                               weight * reliability * (frequency - 1)));
 #else
-            part += isIncluded(sample);
+            part += isIncluded(place);
 #endif
         }
         sum = merged(sum, part);

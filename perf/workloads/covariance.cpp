@@ -165,7 +165,11 @@ std::vector<Workload> make() {
         {"H2", 1000000, 16, CV_32F, CV_64F, true}, {"H2-32F", 1000000, 16, CV_32F, CV_32F},
         {"H3", 100000, 64, CV_32F, CV_64F, true},  {"H3-32F", 100000, 64, CV_32F, CV_32F},
         {"H4", 20000, 224, CV_16U, CV_64F, true},  {"H4-32F", 20000, 224, CV_16U, CV_32F},
-        {"H5", 10000, 784, CV_8U, CV_64F},         {"H5-32F", 10000, 784, CV_8U, CV_32F}};
+        {"H5", 10000, 784, CV_8U, CV_64F},         {"H5-32F", 10000, 784, CV_8U, CV_32F},
+        {"C1-odd", 8294399, 3, CV_8U, CV_64F},     {"C2-odd", 8294399, 3, CV_32F, CV_32F},
+        {"C4-odd", 999999, 63, CV_32F, CV_32F},    {"C6-odd", 999999, 127, CV_8U, CV_64F},
+        {"C7-odd", 314367, 223, CV_16U, CV_64F},   {"C8-odd", 59999, 783, CV_8U, CV_64F},
+        {"C9-odd", 199999, 511, CV_32F, CV_32F}};
     std::vector<Workload> list;
     for (const bool byColumns : {false, true})
         for (const Case& c : cases)

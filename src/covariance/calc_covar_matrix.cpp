@@ -2,6 +2,7 @@
 #include <opencv2/cvx/covariance.hpp>
 
 #include "covariance/scrambled.hpp"
+#include "covariance/stack.hpp"
 #include "runtime/arrays.hpp"
 #include "runtime/transfers.hpp"
 
@@ -87,14 +88,17 @@ void runOnImages(const std::vector<Array>& images, OutputArray covar, InputOutpu
         refuse("samples is an empty list. Give at least one image");
     const Array& first = images[0];
     for (size_t i = 0; i < images.size(); ++i) {
+        const Array& image = images[i];
+        if (i > 0 && image.dims <= 2 && image.size() == first.size() &&
+            image.type() == first.type())
+            continue;
         const std::string name = format("samples[%zu]", i);
-        cov::requireMatrix(images[i], name.c_str());
-        if (images[i].size() != first.size() || images[i].type() != first.type())
+        cov::requireMatrix(image, name.c_str());
+        if (i > 0)
             refuse(name + " differs from samples[0] in size or type. Resize or convert it");
     }
-    if (double(images.size()) * first.rows > INT_MAX ||
-        double(first.total()) * first.channels() > INT_MAX)
-        refuse("samples has more than 2^31 - 1 rows in all, or values in one image. Use fewer or "
+    if (images.size() > INT_MAX || double(first.total()) * first.channels() > INT_MAX)
+        refuse("samples has more than 2^31 - 1 images, or values in one image. Use fewer or "
                "smaller images");
     const size_t variables =
         flags & COVAR_NORMAL ? first.total() * first.channels() : images.size();
@@ -112,13 +116,11 @@ void runOnImages(const std::vector<Array>& images, OutputArray covar, InputOutpu
             CV_MAKETYPE(resultDepth(ctype, first.depth(), noArray()), first.channels()));
     }
 
-    const int count = int(images.size());
-    Array stack(count * first.rows, first.cols, first.type());
-    for (int i = 0; i < count; ++i)
-        runtime::copyUnmapped(images[i], stack.rowRange(i * first.rows, (i + 1) * first.rows));
-    runOnMatrix<Array>(stack.reshape(1, count), covar, flatMean, (flags & ~COVAR_COLS) | COVAR_ROWS,
-                       ctype);
-    if (!(flags & COVAR_USE_AVG))
+    const cov::Stack stack(images);
+    const bool needsMean = mean.needed();
+    runOnMatrix<Array>(stack.rows(), covar, needsMean ? _InputOutputArray(flatMean) : noArray(),
+                       (flags & ~COVAR_COLS) | COVAR_ROWS, ctype);
+    if (needsMean && !(flags & COVAR_USE_AVG))
         runtime::copyOut(flatMean.reshape(first.channels(), first.rows), mean);
 }
 

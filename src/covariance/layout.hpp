@@ -32,9 +32,9 @@ struct Shape {
     /// The variables of both operands.
     int columns() const { return variablesX + (cross ? variablesY : 0); }
     auto tied() const {
-        return std::tie(sets, count, variablesX, variablesY, depth, resultDepth, frequencyDepth,
-                        reliabilityDepth, cross, byColumns, wrapped, rects, masked, dense,
-                        alignment);
+        return std::tie(sets, count, perRow, variablesX, variablesY, depth, resultDepth,
+                        frequencyDepth, reliabilityDepth, cross, byColumns, wrapped, rects, masked,
+                        dense, alignment);
     }
 };
 

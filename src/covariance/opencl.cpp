@@ -13,7 +13,8 @@ using runtime::Scratch;
 /// Mirrored in samples.cl.
 struct Job {
     View x, y, mask, frequencies, reliabilities;
-    uint32_t count, perRow, variablesX, variablesY, firstSet;
+    uint64_t bytesX, bytesY;
+    uint32_t count, perRow, variablesX, variablesY, sets, firstSet;
     uint32_t tileRows, headTiles, headSplits, tailSplits, slots;
 };
 
@@ -35,10 +36,13 @@ public:
                 layout.mask,
                 layout.frequencies,
                 layout.reliabilities,
+                inputs.x.u->size,
+                shape.cross ? inputs.y.u->size : 0,
                 uint32_t(shape.count),
                 uint32_t(shape.perRow),
                 uint32_t(shape.variablesX),
                 uint32_t(shape.variablesY),
+                uint32_t(shape.sets),
                 0,
                 uint32_t(schedule.tileRows),
                 uint32_t(schedule.headTiles),
@@ -166,8 +170,8 @@ void enqueue(const Request& request, const Inputs<UMat>& in, Launcher& launch,
         return;
     if (plan.wholeSets) {
         const Results results(request, in);
-        results.writeWith(launch, kernels.computeSets, shape.sets, plan.groupSize, weightSum,
-                          divisor);
+        results.writeWith(launch, kernels.computeSets, divUp(size_t(shape.sets), plan.setsPerGroup),
+                          plan.groupSize, weightSum, divisor);
         return results.commit();
     }
 

@@ -24,6 +24,9 @@ constexpr int exactFlushSamples = 65536;    // 65536 x 255^2 < 2^32
 // result.
 constexpr int maxCountForFirstSample = 1 << 23;
 
+/// A set longer than this many tiles repays the partial results of a kernel that loads ahead.
+constexpr int wholeSetTiles = 16;
+
 constexpr size_t scratchBudget = size_t(256) << 20;
 constexpr size_t totalBytes = 8, centreBytes = 16, bytesPerWholeColumn = 64;
 
@@ -61,7 +64,7 @@ bool hasFastDoubles(const DeviceTraits& traits) {
 
 Arithmetic chooseArithmetic(const Shape& shape, const DeviceTraits& traits, const Tuning& tuning) {
     const int widest = std::max(shape.variablesX, shape.variablesY);
-    const bool narrow = !shape.cross && widest <= tuning.narrowVariables;
+    const bool narrow = shape.columns() <= tuning.narrowVariables;
     if (shape.depth <= CV_16S && !shape.weighted()) {
         if (!narrow && !shape.masked && hasTensorCores(Step::Bytes, traits))
             return {narrow, Step::Bytes, Centring::None};
@@ -101,27 +104,51 @@ struct Partials {
     int perEntry, tileVariables;
 };
 
+/// How many samples a work item of the narrow kernel reads at once.
+int packLength(const Shape& shape) {
+    const int element = CV_ELEM_SIZE1(shape.depth), sampleBytes = shape.variablesX * element;
+    const int unit = std::gcd(16, shape.byColumns ? element : sampleBytes);
+    int pack = 16 / unit;
+    while (pack * sampleBytes < 32)
+        pack *= 2;
+    // By rows, a pack may start before the samples, at the last one that would be aligned.
+    const bool isAligned = shape.alignment % (shape.byColumns ? 16 : unit) == 0;
+    const int rowLength = shape.rects ? int(std::sqrt(shape.count)) : shape.perRow;
+    return isAligned && !shape.cross && (shape.wrapped ? rowLength >= 4 * pack : shape.dense) ? pack
+                                                                                              : 1;
+}
+
+/// How many work items take a set from its samples to its results. 0 if groups should share it.
+int wholeSetTeam(const Shape& shape, const DeviceTraits& traits) {
+    const bool fillsDevice = shape.sets >= 2 * traits.computeUnits;
+    if (shape.cross || shape.count > (fillsDevice ? 16384 : 2048))
+        return 0;
+    // Few sizes, because each is a program of its own.
+    return traits.isCpu ? 1 : !fillsDevice || shape.count > 4096 ? 256 : shape.count > 256 ? 32 : 4;
+}
+
 Partials planNarrow(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
                     const DeviceTraits& traits, const Tuning& tuning) {
-    const int variables = shape.variablesX, element = CV_ELEM_SIZE1(shape.depth);
-    int pack = 1;
-    if (shape.dense && shape.alignment == 16) {
-        pack = 16 / std::gcd(16, shape.byColumns ? element : variables * element);
-        while (pack * variables * element < 32)
-            pack *= 2;
-    }
-    const size_t bytesPerItem = (variables + triangle(variables)) * totalBytes + variables * 8;
+    const int columns = shape.columns(), element = CV_ELEM_SIZE1(shape.depth);
+    const int tile = std::max(shape.variablesX, shape.variablesY), panels = shape.cross ? 2 : 1;
+    const int team = wholeSetTeam(shape, traits);
+    const int pack = team && shape.count <= 4096 ? 1 : packLength(shape);
+    const size_t bytesPerItem = (columns + triangle(columns)) * totalBytes + columns * 8;
     // A CPU's work items run one after the other, so each should read a stretch of its own.
-    const size_t wanted = traits.isCpu ? 1 : std::clamp(shape.count / pack / 4, 32, 256);
+    const size_t wanted = traits.isCpu ? 1
+                          : team       ? std::max(team, 128)
+                                       : std::clamp(shape.count / pack / 4, 32, 256);
     plan.groupSize = floorPowerOfTwo(
         std::min({wanted, traits.maxGroupSize, traits.localMemory / bytesPerItem - 1}));
+    plan.wholeSets = team > 0;
+    plan.setsPerGroup = team ? std::max(1, int(plan.groupSize) / team) : 1;
     const int width = traits.computeUnits * tuning.narrowGroupsPerUnit *
                       (traits.isCpu ? 1 : 256 / int(plan.groupSize));
     plan.schedule =
         makeSchedule(1, 1, shape.sets, width,
                      ceilDiv(shape.count, std::max<int64_t>(plan.groupSize * pack, 1024)));
-    plan.productBytes = size_t(variables) * variables * totalBytes;
-    plan.tallyBytes = variables * arithmetic.tallyBytes();
+    plan.productBytes = size_t(tile) * tile * totalBytes;
+    plan.tallyBytes = size_t(panels) * tile * arithmetic.tallyBytes();
 
     const bool exact = arithmetic.centring == Centring::None;
     plan.algorithm = std::string("narrow, ") + (exact                             ? "integer"
@@ -129,14 +156,19 @@ Partials planNarrow(Plan& plan, const Shape& shape, const Arithmetic& arithmetic
                                                                                   : "float");
     plan.defines.set("PTX", traits.ptxArch >= 61 && !traits.isCpu)
         .set("DOT_BYTES", exact && element == 1 && pack > 1 && traits.ptxArch >= 61);
-    plan.defines.set("NARROW", 1).set("TILE", variables).set("PANELS", 1).set("SLICES", 1);
+    plan.defines.set("NARROW", 1).set("TILE", tile).set("PANELS", panels).set("SLICES", 1);
+    plan.defines.set("COLUMNS", columns)
+        .set("FIRST_Y", shape.variablesX)
+        .set("WHOLE_SETS", plan.wholeSets);
+    plan.defines.set("TEAM", plan.groupSize / plan.setsPerGroup)
+        .set("SKEWED", pack > 1 && (shape.wrapped || shape.alignment < 16));
     plan.defines.set("PARTS", 1)
         .set("PACK", pack)
         .set("EXACT_SUM", element == 1 ? "uint" : "ulong");
     plan.defines.set("FOLD_SAMPLES", exact                             ? exactFlushSamples
                                      : arithmetic.step == Step::Double ? doubleFlushSamples
                                                                        : floatFoldSamples);
-    return {plan.schedule.headSplits, variables};
+    return {plan.schedule.headSplits, tile};
 }
 
 /// The widest load, in elements, that is aligned and never straddles the end of the data.
@@ -223,6 +255,7 @@ Partials planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
     if (shape.sets > 1 && 2 * shape.sets >= traits.computeUnits && parts == 1)
         tile = chooseTile(step, traits, tuning, [&](const TileShape& t) {
             return fitsOnePanel(t) && t.slices == 1 && !t.loaderWarps &&
+                   shape.count <= wholeSetTiles * t.tile &&
                    shape.count <= (step == Step::Halves
                                        ? halvesWholeSetSamples
                                        : chainsOf(t, arithmetic).flushStages * t.stageSamples());
@@ -232,7 +265,7 @@ Partials planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
         tile = chooseTile(step, traits, tuning, [&](const TileShape& t) {
             return t.panels == 2
                        ? suitsLayout(t) &&
-                             std::max(shape.variablesX, shape.variablesY) * parts <= t.maxColumns
+                             std::min(shape.variablesX, shape.variablesY) * parts <= t.maxColumns
                        : fitsOnePanel(t);
         });
     if (!tile)
@@ -354,6 +387,15 @@ Defines deviationDefines(int depth, int resultDepth, const DeviceTraits& traits)
     return defines.set("RESULT", runtime::depthName(resultDepth));
 }
 
+int deviationParts(int count, int variables, bool byColumns, const DeviceTraits& traits) {
+    if (traits.isCpu)
+        return 1;
+    const int64_t toFillDevice = ceilDiv(int64_t(1024) * traits.computeUnits, variables);
+    const size_t wanted =
+        std::min<int64_t>(count / 4, byColumns ? 32 : std::max<int64_t>(toFillDevice, count / 64));
+    return floorPowerOfTwo(std::min(wanted, helperGroupSize(traits) / 8));
+}
+
 Plan makePlan(const Shape& givenShape, const DeviceTraits& traits, const Tuning& tuning) {
     const Arithmetic arithmetic = chooseArithmetic(givenShape, traits, tuning);
     Shape shape = givenShape;
@@ -369,7 +411,8 @@ Plan makePlan(const Shape& givenShape, const DeviceTraits& traits, const Tuning&
                      traits);
     const Partials partials =
         (arithmetic.narrow ? planNarrow : planTiles)(plan, shape, arithmetic, traits, tuning);
-    planFinish(plan, shape, partials, traits);
+    if (!plan.wholeSets)
+        planFinish(plan, shape, partials, traits);
     plan.defines.set("GROUP", plan.groupSize).set("RESULT", runtime::depthName(shape.resultDepth));
 
     const size_t columns = shape.columns();

@@ -26,7 +26,8 @@ struct Plan {
     runtime::Defines defines;
     int passes = 1;  ///< All but the first end at once unless a centre was poor.
     bool realIsDouble = false;
-    bool wholeSets = false;  ///< One kernel does all, with a work group for each set.
+    bool wholeSets = false;  ///< One kernel does all, and no set is split among work groups.
+    int setsPerGroup = 1;
     Schedule schedule;
     size_t groupSize = 0, helperGroupSize = 0;
     size_t patches = 0, centreGroups = 0;                      ///< Helper groups for each set.
@@ -45,6 +46,9 @@ runtime::Defines weightDefines(const Shape& shape, const runtime::DeviceTraits& 
 
 /// What deviations.cl needs. Declines if the device cannot serve the depths.
 runtime::Defines deviationDefines(int depth, int resultDepth, const runtime::DeviceTraits& traits);
+
+/// How many work items of deviations.cl share a variable.
+int deviationParts(int count, int variables, bool byColumns, const runtime::DeviceTraits& traits);
 
 bool hasTensorCores(Step step, const runtime::DeviceTraits& traits);
 

@@ -8,16 +8,22 @@
 #include "runtime/dispatch.hpp"
 #include "runtime/scratch.hpp"
 
+#include <climits>
+
 namespace cv::cvx::cov {
 namespace {
 
 std::string onDevice(const Request& request, const runtime::DeviceTraits& traits) {
     using cv::ocl::KernelArg;
     const UMat samples = runtime::deviceInput(request.x);
-    const int depth = request.resultDepth, variables = request.variablesOf(samples);
+    const int depth = request.resultDepth, variables = request.variablesOf(samples),
+              count = int(request.samplesOf(samples));
     const runtime::Defines defines = deviationDefines(samples.depth(), depth, traits);
-    const runtime::Scratch scratch(samples.total() * CV_ELEM_SIZE(depth));
-    const UMat deviations = scratch.matrix(samples.rows, samples.cols, depth);
+    // Padding aligns each row.
+    const int pitch = int(std::min<size_t>(alignSize(samples.cols, 4), INT_MAX));
+    const runtime::Scratch scratch(size_t(samples.rows) * pitch * CV_ELEM_SIZE(depth)),
+        zeros(size_t(count) * CV_ELEM_SIZE(depth));
+    const UMat deviations = scratch.matrix(samples.rows, pitch, depth).colRange(0, samples.cols);
 
     const bool hasMean = !request.about.empty();
     std::optional<runtime::DeviceOutput> output;
@@ -25,18 +31,19 @@ std::string onDevice(const Request& request, const runtime::DeviceTraits& traits
         output.emplace(request.meanX, request.meanSize(samples), depth,
                        std::initializer_list<UMat>{samples});
     const UMat mean = hasMean ? runtime::deviceInput(request.about) : output->array();
+    const size_t group = helperGroupSize(traits);
+    const int parts = deviationParts(count, variables, request.byColumns, traits);
     runtime::builtinKernel("covariance/deviations.cl", "subtractMean", defines)
-        .run(alignSize(variables, 64), KernelArg::PtrReadOnly(samples),
-             matrixView(samples, request.byColumns), scratch.arg(),
+        .run(ocl::Grid::ofGroups({divUp(size_t(variables), unsigned(group / parts))}, {group}),
+             KernelArg::PtrReadOnly(samples), matrixView(samples, request.byColumns), scratch.arg(),
              matrixView(deviations, request.byColumns),
              hasMean ? KernelArg::PtrReadOnly(mean) : KernelArg::PtrWriteOnly(mean),
-             matrixView(mean, mean.rows > 1), int(hasMean), int(request.samplesOf(samples)),
-             variables);
+             matrixView(mean, mean.rows > 1), int(hasMean), zeros.arg(), count, variables, parts);
 
     WeightTotals totals;
-    const Mat zeros = Mat::zeros(1, int(request.samplesOf(samples)), depth);
+    const UMat zeroMean = zeros.matrix(1, count, depth);
     Request products = swapped(deviations, request);
-    products.about = zeros;
+    products.about = zeroMean;
     std::string algorithm = runOnDevice(products, traits, totals);
     runtime::forbidFallback();  // The result may have been written over the samples.
     if (output)

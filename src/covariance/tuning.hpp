@@ -26,7 +26,7 @@ struct TileShape {
     int unroll;         ///< Of the steps of a stage.
 
     Serves serves = Serves::Any;
-    int maxColumns = 1 << 30;
+    int maxColumns = 1 << 30;  ///< Of the narrower operand.
 
     int groupSize() const;
     int loaders() const { return loaderWarps ? 32 * loaderWarps : groupSize(); }

@@ -8,8 +8,6 @@ namespace {
 using namespace covariance_test;
 using cv::noArray;
 
-enum Form { Rows, Columns, RowsRoi, ColumnsRoi, Image, ImageRoi };
-
 struct Case {
     Hardware hardware;
     int count, variables, depth, resultDepth;
@@ -23,19 +21,9 @@ std::ostream& operator<<(std::ostream& out, const Case& c) {
                << int(c.hardware);
 }
 
-cv::UMat arrange(const cv::Mat& samples, Form form) {
-    const cv::Mat shaped = form == Columns || form == ColumnsRoi ? samples.t()
-                           : form == Image || form == ImageRoi
-                               ? samples.reshape(samples.cols, samples.rows % 10 ? 1 : 10)
-                               : samples;
-    const bool isRoi = form == RowsRoi || form == ColumnsRoi || form == ImageRoi;
-    return isRoi ? uploadAsRoi(shaped) : support::upload(shaped);
-}
-
 testing::AssertionResult meetsContract(const cv::Mat& samples, int resultDepth, Form form) {
-    const cv::UMat input = arrange(samples, form);
-    const int layout =
-        form == Columns || form == ColumnsRoi ? cvx::SAMPLES_IN_COLS : cvx::SAMPLES_IN_ROWS;
+    const cv::UMat input = arrange(samples, form, samples.rows % 10 ? 1 : 10);
+    const int layout = isByColumns(form) ? cvx::SAMPLES_IN_COLS : cvx::SAMPLES_IN_ROWS;
     cv::UMat covar, mean, again;
     cvx::covariance(input, covar, mean, noArray(), noArray(), 1, resultDepth, layout);
     cvx::covariance(input, again, noArray(), noArray(), noArray(), 1, resultDepth, layout);

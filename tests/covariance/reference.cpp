@@ -81,6 +81,32 @@ Reference reference(const cv::Mat& samples, int ddof, const Weights& weights) {
     return result;
 }
 
+ScrambledReference scrambledReference(const cv::Mat& samples) {
+    const int count = samples.rows;
+    const cv::Mat_<double> values = support::toDoubles(samples);
+    ScrambledReference result{cv::Mat_<double>(count, count), cv::Mat_<double>(1, samples.cols),
+                              cv::Mat_<double>(samples.cols, 1)};
+    std::vector<long double> deviations(count), products(size_t(count) * count);
+    for (int v = 0; v < samples.cols; ++v) {
+        const long double first = values(0, v);
+        long double rest = 0, squares = 0;
+        for (int s = 0; s < count; ++s)
+            rest += deviations[s] = values(s, v) - first;
+        for (int i = 0; i < count; ++i) {
+            deviations[i] -= rest / count;
+            squares += deviations[i] * deviations[i];
+            for (int j = 0; j <= i; ++j)
+                products[i * count + j] += deviations[i] * deviations[j];
+        }
+        result.mean(v) = double(first + rest / count);
+        result.variances(v) = double(squares / count);
+    }
+    for (int i = 0; i < count; ++i)
+        for (int j = 0; j <= i; ++j)
+            result.products(i, j) = result.products(j, i) = double(products[i * count + j]);
+    return result;
+}
+
 testing::AssertionResult withinContract(cv::InputArray actual, const cv::Mat_<double>& expected,
                                         const cv::Mat_<double>& rowVariances,
                                         const cv::Mat_<double>& columnVariances) {
@@ -109,17 +135,21 @@ testing::AssertionResult matches(cv::InputArray covar, cv::InputArray mean,
     const cv::Mat matrix = support::download(covar);
     if (!support::identical(matrix, matrix.t()))
         return testing::AssertionFailure() << "not symmetric";
-    if (mean.total() != expected.mean.total())
+    return meanMatches(mean, expected.mean, variances);
+}
+
+testing::AssertionResult meanMatches(cv::InputArray mean, const cv::Mat_<double>& expected,
+                                     const cv::Mat_<double>& variances) {
+    if (mean.total() != expected.total())
         return testing::AssertionFailure() << "the mean is " << mean.size();
     const cv::Mat_<double> means = support::download(mean);
     const bool isDouble = mean.depth() == CV_64F;
-    for (int i = 0; i < expected.mean.cols; ++i)
-        if (!std::isnan(expected.mean(i)) &&
-            !(std::abs(means(i) - expected.mean(i)) <=
-              (isDouble ? 4e-16 : 2e-7) * std::abs(expected.mean(i)) +
-                  (isDouble ? 1e-12 : 5e-6) * std::sqrt(variances(i))))
+    for (int i = 0; i < expected.cols; ++i)
+        if (!std::isnan(expected(i)) && !(std::abs(means(i) - expected(i)) <=
+                                          (isDouble ? 4e-16 : 2e-7) * std::abs(expected(i)) +
+                                              (isDouble ? 1e-12 : 5e-6) * std::sqrt(variances(i))))
             return testing::AssertionFailure()
-                   << cv::format("mean %d is %.17g, not %.17g", i, means(i), expected.mean(i));
+                   << cv::format("mean %d is %.17g, not %.17g", i, means(i), expected(i));
     return testing::AssertionSuccess();
 }
 
@@ -163,6 +193,16 @@ cv::UMat uploadAsRoi(const cv::Mat& matrix, int margin) {
     const cv::Rect roi({margin, 1}, matrix.size());
     matrix.copyTo(whole(roi));
     return support::upload(whole)(roi);
+}
+
+cv::UMat arrange(const cv::Mat& samples, Form form, int height) {
+    if (samples.empty())
+        return {};
+    const cv::Mat shaped = isByColumns(form) ? samples.t()
+                           : form >= Image   ? samples.reshape(samples.cols, height)
+                                             : samples;
+    const bool isRoi = form == RowsRoi || form == ColumnsRoi || form == ImageRoi;
+    return isRoi ? uploadAsRoi(shaped) : support::upload(shaped);
 }
 
 }  // namespace covariance_test

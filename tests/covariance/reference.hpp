@@ -19,12 +19,23 @@ struct Reference {
 /// numpy.cov's definition, in long double, of the rows of a one-channel matrix.
 Reference reference(const cv::Mat& samples, int ddof = 1, const Weights& weights = {});
 
+struct ScrambledReference {
+    cv::Mat_<double> products, mean, variances;
+};
+
+/// The products of the rows' deviations from their mean, in long double.
+ScrambledReference scrambledReference(const cv::Mat& samples);
+
 /// Whether each entry is within the contract's bound for its depth of `expected`.
 testing::AssertionResult withinContract(cv::InputArray actual, const cv::Mat_<double>& expected,
                                         const cv::Mat_<double>& rowVariances,
                                         const cv::Mat_<double>& columnVariances);
 
-/// The whole contract: the bound, exact symmetry, and a mean that is right to its last bits.
+/// Whether a mean is right to its last bits.
+testing::AssertionResult meanMatches(cv::InputArray mean, const cv::Mat_<double>& expected,
+                                     const cv::Mat_<double>& variances);
+
+/// The whole contract: the bound, exact symmetry, and the mean.
 testing::AssertionResult matches(cv::InputArray covar, cv::InputArray mean,
                                  const Reference& expected);
 
@@ -40,5 +51,15 @@ std::unique_ptr<cvx::runtime::TraitsOverride> pretend(Hardware hardware);
 
 /// `matrix` as a ROI of a larger UMat that is otherwise full of the highest byte: NaN for floats.
 cv::UMat uploadAsRoi(const cv::Mat& matrix, int margin = 1);
+
+enum Form { Rows, Columns, RowsRoi, ColumnsRoi, Image, ImageRoi };
+
+inline bool isByColumns(Form form) {
+    return form == Columns || form == ColumnsRoi;
+}
+
+/// Uploads a matrix that has a row for each sample, if it is not empty. An image gets `height`
+/// rows.
+cv::UMat arrange(const cv::Mat& samples, Form form, int height);
 
 }  // namespace covariance_test

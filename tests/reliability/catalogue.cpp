@@ -51,6 +51,8 @@ void addCovariances(std::vector<Call>& calls) {
          covariance("covarianceOfSquareInPlace", inPlace, noise(20, 20, CV_32F), CV_32F),
          covariance("covarianceOfPixels", kernelVariant, noise(9, 13, CV_8UC3), CV_32F),
          covariance("covarianceOfFloatPixels", kernelVariant, noise(9, 13, CV_32FC2), CV_32F),
+         covariance("covarianceOfManyPixels", kernelVariant, noise(16, 131, CV_8UC3), CV_32F),
+         covariance("covarianceOfManyFloatPixels", kernelVariant, noise(16, 131, CV_32FC2), CV_32F),
          covariance("covarianceOfBytes", variant, noise(37, 35, CV_8U), CV_32F),
          covariance("covarianceOfShorts", variant, noise(11, 37, CV_16S), CV_32F,
                     cvx::SAMPLES_IN_COLS),

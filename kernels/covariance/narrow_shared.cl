@@ -1,0 +1,34 @@
+// The narrow kernel for sets whose samples are shared among work groups. A team is a whole group.
+#include "covariance/narrow.cl"
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+accumulate(KERNEL_JOB_PARAMETERS, global const Centre* allCentres, global const int* passes,
+           int pass, global partial* products, global Tally* tallies) {
+    local TeamSums team;
+    const Task task = taskOf(job, get_group_id(0));
+    if (CENTRE == CENTRE_CHECKED && pass > 0 && passes[task.set] <= pass)
+        return;
+    const Source source = sourceOf(JOB_ARGUMENTS, task.set);
+    Centre centres[COLUMNS];
+    UNROLL for (int i = 0; i < COLUMNS; ++i) {
+        const bool second = i >= FIRST_Y;
+        centres[i] = centreOf(job, second ? source.y : source.x, allCentres, task.set, second,
+                              second ? i - FIRST_Y : i);
+    }
+    sumInTeam(JOB_ARGUMENTS, &source, shareOf(task, source.packs), centres, QUANTITIES, &team);
+
+    for (int k = get_local_id(0); k < TILE_AREA; k += GROUP) {
+        const int i = k / TILE, j = k % TILE + (CROSS ? FIRST_Y : 0);
+        if (i < FIRST_Y && i <= j && j < COLUMNS)
+            products[get_group_id(0) * TILE_AREA + k] = teamTotal(&team, PRODUCT(i, j));
+    }
+    for (int i = get_local_id(0); i < COLUMNS; i += GROUP) {
+        Tally tally = teamTally(&team, i);
+#if CENTRE == CENTRE_CHECKED
+        const total squares = teamTotal(&team, PRODUCT(i, i));
+        tally.squares = valueOf(squares);
+#endif
+        tallies[get_group_id(0) * TALLIES_PER_SLOT + (i < FIRST_Y ? i : TILE + i - FIRST_Y)] =
+            tally;
+    }
+}
