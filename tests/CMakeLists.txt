@@ -5,11 +5,12 @@ find_package(rapidcheck REQUIRED)
 find_package(OpenCV REQUIRED COMPONENTS core imgproc)
 
 # Every test inherits this environment, which keeps cvx, OpenCV and the drivers out of the user's
-# caches. PoCL compiles twice to hand out a binary, so only the tests of cvx's cache switch that on.
+# files. PoCL compiles twice to hand out a binary, so only the tests of cvx's cache switch that on.
 file(CONFIGURE OUTPUT environment.cmake CONTENT [[
 set(ENV{XDG_CACHE_HOME} "@PROJECT_BINARY_DIR@/cache")
 set(ENV{CUDA_CACHE_PATH} "@PROJECT_BINARY_DIR@/cache/nvidia")
 set(ENV{CVX_CACHE_DIR} disabled)
+set(ENV{CVX_TUNING_DIR} disabled)
 file(MAKE_DIRECTORY "$ENV{XDG_CACHE_HOME}")
 ]] @ONLY)
 set_property(DIRECTORY ${PROJECT_SOURCE_DIR} APPEND PROPERTY TEST_INCLUDE_FILES

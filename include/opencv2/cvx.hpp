@@ -20,6 +20,7 @@
 #include "opencv2/cvx/program_cache.hpp"
 #include "opencv2/cvx/projection.hpp"
 #include "opencv2/cvx/transfer.hpp"
+#include "opencv2/cvx/tuning.hpp"
 
 namespace cvx = cv::cvx;
 

@@ -6,6 +6,7 @@ routes=${CVX_ROUTES_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/cvx-routes}
 work=$routes/$(basename "$0")
 mkdir -p "$work"
 cd "$work"
+export CVX_TUNING_DIR=disabled
 export CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 # The least of OpenCV that a route needs, with nothing to download.

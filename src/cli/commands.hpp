@@ -37,4 +37,15 @@ struct SweepOptions {
 
 int sweep(const SweepOptions& options);
 
+struct TuneOptions {
+    std::string selector;
+    std::string knobs;  ///< A part of the names of those to tune.
+    double seconds = 600;
+    bool portable = false;
+    bool reset = false;
+    bool verbose = false;
+};
+
+int tune(const TuneOptions& options);
+
 }  // namespace cli

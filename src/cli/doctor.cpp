@@ -2,6 +2,7 @@
 #include "output.hpp"
 
 #include <opencv2/cvx/diagnosis.hpp>
+#include <opencv2/cvx/tuning.hpp>
 
 #include <iostream>
 
@@ -45,13 +46,18 @@ void print(const Diagnosis& diagnosis) {
         for (const std::string& file : driver.files)
             std::cout << "  needs " << file << '\n';
     }
-    std::vector<std::vector<std::string>> rows{{"selector", "name", "platform", "test kernel"}};
+    std::vector<std::vector<std::string>> rows{
+        {"selector", "name", "platform", "tuning", "test kernel"}};
     for (const auto& [device, works, failure] : diagnosis.devices)
-        rows.push_back({device.selector, device.name, device.platform, works ? "works" : failure});
+        rows.push_back({device.selector, device.name, device.platform, tuningState(device),
+                        works ? "works" : failure});
     if (!diagnosis.devices.empty()) {
         std::cout << '\n';
-        printTable(rows, "llll");
+        printTable(rows, "lllll");
     }
+    for (const DeviceReport& report : diagnosis.devices)
+        if (const TuningStatus tuning = tuningStatus(report.device); tuning.used)
+            std::cout << '\n' << report.device.selector << " is tuned by " << tuning.file << '\n';
     for (const Finding& finding : diagnosis.findings)
         std::cout << "\n[" << finding.code << "] " << finding.cause << ".\n  Cure: " << finding.cure
                   << ".\n";

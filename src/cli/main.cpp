@@ -7,7 +7,8 @@
 #include <regex>
 
 int main(int argc, char** argv) try {
-    CLI::App app("Lists, diagnoses and benchmarks the OpenCL devices that OpenCV can use.", "cvx");
+    CLI::App app("Lists, diagnoses, benchmarks and tunes the OpenCL devices that OpenCV can use.",
+                 "cvx");
     app.set_version_flag("--version", "cvx " CVX_VERSION ", OpenCV " CV_VERSION);
     app.require_subcommand(0, 1);
     int status = 0;
@@ -63,6 +64,22 @@ int main(int argc, char** argv) try {
     sweep->add_flag("--no-cpu", random.skipCpu, "Leave out the CPU path");
     sweep->add_flag("--no-stock", random.skipStock, "Leave out stock OpenCV");
     sweep->callback([&] { status = cli::sweep(random); });
+
+    cli::TuneOptions tuning;
+    CLI::App* tune =
+        app.add_subcommand("tune", "Find and save the fastest tiles and cross-overs for a device");
+    CLI::Option* knobs = tune->add_option(
+        "knobs", tuning.knobs, "Only knobs whose names contain this, such as convolution");
+    tune->add_option("-d,--device", tuning.selector,
+                     "A selector (default: the first GPU, else CPU)")
+        ->envname("OPENCV_OPENCL_DEVICE");
+    tune->add_option("--seconds", tuning.seconds, "Start no candidate after this long")
+        ->capture_default_str();
+    tune->add_flag("--portable", tuning.portable, "Tune the kernels without vendor instructions");
+    tune->add_flag("--verbose", tuning.verbose, "List every candidate");
+    tune->add_flag("--reset", tuning.reset, "Delete the device's tuning file instead")
+        ->excludes(knobs);
+    tune->callback([&] { status = cli::tune(tuning); });
 
     CLI11_PARSE(app, argc, argv);
     if (app.get_subcommands().empty()) {

@@ -1,5 +1,7 @@
 #include "output.hpp"
 
+#include <opencv2/cvx/tuning.hpp>
+
 #include <iostream>
 
 namespace cli {
@@ -20,7 +22,15 @@ void printTable(const std::vector<std::vector<std::string>>& rows, const std::st
     }
 }
 
+std::string tuningState(const cv::cvx::ocl::DeviceInfo& device) {
+    const cv::cvx::ocl::TuningStatus tuning = cv::cvx::ocl::tuningStatus(device);
+    if (tuning.cause.empty())
+        return tuning.used ? "tuned" : "defaults";
+    return tuning.used ? "partly tuned" : "file refused";
+}
+
 Json toJson(const cv::cvx::ocl::DeviceInfo& device) {
+    const cv::cvx::ocl::TuningStatus tuning = cv::cvx::ocl::tuningStatus(device);
     return {{"selector", device.selector},
             {"type", device.type},
             {"memory", device.memory},
@@ -30,7 +40,12 @@ Json toJson(const cv::cvx::ocl::DeviceInfo& device) {
             {"platform", device.platform},
             {"version", device.version},
             {"driverVersion", device.driverVersion},
-            {"limitation", device.limitation}};
+            {"limitation", device.limitation},
+            {"tuning",
+             {{"file", tuning.file},
+              {"used", tuning.used},
+              {"choices", tuning.choices},
+              {"cause", tuning.cause}}}};
 }
 
 void printJson(const Json& value) {

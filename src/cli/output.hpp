@@ -13,6 +13,9 @@ using Json = nlohmann::ordered_json;
 /// Prints rows in aligned columns. `alignment` has an 'l' or an 'r' for each column.
 void printTable(const std::vector<std::vector<std::string>>& rows, const std::string& alignment);
 
+/// A few words on whether a device is tuned.
+std::string tuningState(const cv::cvx::ocl::DeviceInfo& device);
+
 Json toJson(const cv::cvx::ocl::DeviceInfo& device);
 
 void printJson(const Json& value);

@@ -62,8 +62,11 @@ std::optional<RegisterTile> registerTile(const Problem& problem, const DeviceTra
     for (const RegisterShape& shape : tuning.registerShapes) {
         if (size_t(shape.srcBytes) != bytesOf(problem.srcDepth) ||
             problem.channels > shape.channels || problem.kernel.area() > shape.taps ||
+            problem.channels < shape.minChannels || problem.kernel.area() < shape.minTaps ||
             size_t(shape.tile.group.width) > device.maxGroupSize)
             continue;
+        if (shape.tile.outputs.empty())
+            break;
         RegisterTile tile = shape.tile;
         // Narrow accesses are only quick if those of neighbouring items are close together.
         const int storeLimit = std::min(problem.dstAlignment, int(16 / bytesOf(problem.dstDepth)));

@@ -1,5 +1,7 @@
 #include "convolution/tuning.hpp"
 
+#include "convolution/tuning_knobs.hpp"
+
 namespace cv::cvx::convolution {
 namespace {
 
@@ -34,7 +36,8 @@ Tuning cpuDefaults() {
 
 const Tuning& tuningFor(const runtime::DeviceTraits& device) {
     static const Tuning gpu = gpuDefaults(), cpu = cpuDefaults();
-    return device.isCpu ? cpu : gpu;
+    const Tuning& defaults = device.isCpu ? cpu : gpu;
+    return device.choices ? device.choices->appliedTo(defaults, knobs()) : defaults;
 }
 
 }  // namespace cv::cvx::convolution

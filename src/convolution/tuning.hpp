@@ -35,7 +35,8 @@ struct RegisterTile {
 /// A tile for problems of this size of element, and of at most so many channels and taps.
 struct RegisterShape {
     int srcBytes, channels, taps;
-    RegisterTile tile;
+    RegisterTile tile;  ///< Without outputs, it leaves the problems to local memory.
+    int minChannels = 1, minTaps = 1;
 };
 
 /// What the planner makes a LocalTile of, by shrinking it until it fits.
@@ -62,6 +63,7 @@ struct Tuning {
     int fftGroup;  ///< The least items of a group in the passes over rows.
 };
 
+/// The defaults for a device, with its choices. It lives as long as any copy of `device`.
 const Tuning& tuningFor(const runtime::DeviceTraits& device);
 
 }  // namespace cv::cvx::convolution

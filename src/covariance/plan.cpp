@@ -55,13 +55,6 @@ int64_t triangle(int64_t side) {
     return side * (side + 1) / 2;
 }
 
-/// NVIDIA's data-centre GPUs, and CPUs, have doubles at half the rate of floats.
-bool hasFastDoubles(const DeviceTraits& traits) {
-    return traits.fp64 &&
-           (traits.ptxArch ? traits.ptxArch == 80 || hasTensorCores(Step::Double, traits)
-                           : traits.isCpu);
-}
-
 Arithmetic chooseArithmetic(const Shape& shape, const DeviceTraits& traits, const Tuning& tuning) {
     const int widest = std::max(shape.variablesX, shape.variablesY);
     const bool narrow = shape.columns() <= tuning.narrowVariables;
@@ -74,10 +67,10 @@ Arithmetic chooseArithmetic(const Shape& shape, const DeviceTraits& traits, cons
     if (shape.resultDepth == CV_64F || shape.weighted())
         return {narrow, Step::Double, Centring::Checked};
     const double products = double(shape.sets) * shape.count * widest * widest;
-    if (hasFastDoubles(traits) && !shape.masked && shape.count <= maxCountForFirstSample &&
+    if (traits.fp64 && !shape.masked && shape.count <= maxCountForFirstSample &&
         (widest <= tuning.doubleVariables || products <= tuning.doubleProducts))
         return {narrow, Step::Double, Centring::First};
-    const bool halves = widest > tuning.doubleVariables && hasTensorCores(Step::Halves, traits);
+    const bool halves = widest > tuning.floatVariables && hasTensorCores(Step::Halves, traits);
     return {narrow, halves ? Step::Halves : Step::Float, Centring::Checked};
 }
 
@@ -251,10 +244,13 @@ Partials planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
                (t.serves == Serves::Columns ? shape.byColumns
                                             : pieceLength(shape, t, parts) * parts < 4);
     };
+    const auto isMeant = [&](const TileShape& t, bool wholeSets) {
+        return !t.scope || t.scope->covers(shape, step, wholeSets);
+    };
     const TileShape* tile = nullptr;
     if (shape.sets > 1 && 2 * shape.sets >= traits.computeUnits && parts == 1)
         tile = chooseTile(step, traits, tuning, [&](const TileShape& t) {
-            return fitsOnePanel(t) && t.slices == 1 && !t.loaderWarps &&
+            return isMeant(t, true) && fitsOnePanel(t) && t.slices == 1 && !t.loaderWarps &&
                    shape.count <= wholeSetTiles * t.tile &&
                    shape.count <= (step == Step::Halves
                                        ? halvesWholeSetSamples
@@ -263,6 +259,8 @@ Partials planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
     plan.wholeSets = tile;
     if (!tile)
         tile = chooseTile(step, traits, tuning, [&](const TileShape& t) {
+            if (!isMeant(t, false))
+                return false;
             return t.panels == 2
                        ? suitsLayout(t) &&
                              std::min(shape.variablesX, shape.variablesY) * parts <= t.maxColumns

@@ -1,5 +1,8 @@
 #include "covariance/tuning.hpp"
 
+#include "covariance/plan.hpp"
+#include "covariance/tuning_knobs.hpp"
+
 namespace cv::cvx::cov {
 
 int TileShape::groupSize() const {
@@ -10,11 +13,33 @@ int TileShape::groupSize() const {
     return 32 * (warps * slices + loaderWarps);
 }
 
-const Tuning& tuningFor(const runtime::DeviceTraits& /*traits*/) {
+bool Scope::covers(const Shape& shape, Step step, bool wholeSets) const {
+    const int parts = step == Step::Bytes ? CV_ELEM_SIZE1(shape.depth) : 1;
+    const int columns = shape.variablesX * parts;
+    // All of these need more registers, so what is best for plain data may not be for them.
+    const bool isUnaligned =
+        step == Step::Bytes &&
+        (shape.alignment < 4 || (shape.byColumns ? shape.count * parts : columns) % 4 != 0);
+    if (isUnaligned || shape.masked || shape.weighted() || shape.cross || shape.rects)
+        return false;
+    return columns >= minColumns && columns <= maxColumns &&
+           shape.byColumns == (use == Use::Columns) &&
+           (use == Use::Sets ? wholeSets : shape.sets == 1);
+}
+
+namespace {
+
+/// NVIDIA's data-centre GPUs, and CPUs, have doubles at half the rate of floats.
+bool hasFastDoubles(const runtime::DeviceTraits& traits) {
+    return traits.ptxArch ? traits.ptxArch == 80 || hasTensorCores(Step::Double, traits)
+                          : traits.isCpu;
+}
+
+Tuning makeDefaults(bool fastDoubles) {
     using F = Family;
     using S = Step;
     // clang-format off
-    static const Tuning defaults{
+    return {
         {
             // family   step    panels tile  warp  slices run units groups loaders unroll
             {F::Tensor, S::Bytes,  1,  16, 16, 16, 8,  8,  1,  4, 0, 4},
@@ -60,9 +85,16 @@ const Tuning& tuningFor(const runtime::DeviceTraits& /*traits*/) {
             {F::Gpu,    S::Float,  2,  32, 32, 32, 1,  4,  4,  8, 0, 1},
             {F::Gpu,    S::Double, 2,  32, 32, 32, 1,  4,  4,  8, 0, 1},
         },
-        8, 4, 16, 3e7};
+        8, 4, 16, fastDoubles ? 16 : 0, fastDoubles ? 3e7 : 0};
     // clang-format on
-    return defaults;
+}
+
+}  // namespace
+
+const Tuning& tuningFor(const runtime::DeviceTraits& traits) {
+    static const Tuning slow = makeDefaults(false), fast = makeDefaults(true);
+    const Tuning& defaults = hasFastDoubles(traits) ? fast : slow;
+    return traits.choices ? traits.choices->appliedTo(defaults, knobs()) : defaults;
 }
 
 }  // namespace cv::cvx::cov

@@ -3,6 +3,7 @@
 
 #include "runtime/device_traits.hpp"
 
+#include <optional>
 #include <vector>
 
 namespace cv::cvx::cov {
@@ -15,6 +16,19 @@ enum class Family { Tensor, Gpu, Cpu };
 /// Long runs make the loads of neighbours adjacent by columns. Unaligned bytes need more registers.
 enum class Serves { Any, Columns, UnalignedBytes };
 
+struct Shape;
+
+/// Rows and Columns are one set of samples in that layout. Sets has a work group for each set.
+enum class Use { Rows, Columns, Sets };
+
+/// The calls that a tuned shape was measured for.
+struct Scope {
+    Use use;
+    int minColumns, maxColumns;
+
+    bool covers(const Shape& shape, Step step, bool wholeSets) const;
+};
+
 struct TileShape {
     Family family;
     Step step;
@@ -26,7 +40,8 @@ struct TileShape {
     int unroll;         ///< Of the steps of a stage.
 
     Serves serves = Serves::Any;
-    int maxColumns = 1 << 30;  ///< Of the narrower operand.
+    int maxColumns = 1 << 30;      ///< Of the narrower operand.
+    std::optional<Scope> scope{};  ///< None if it serves any call.
 
     int groupSize() const;
     int loaders() const { return loaderWarps ? 32 * loaderWarps : groupSize(); }
@@ -39,10 +54,12 @@ struct Tuning {
     std::vector<TileShape> tiles;
     int narrowVariables;  ///< Up to here, products are kept in one work item's registers.
     int narrowGroupsPerUnit;
-    int doubleVariables;    ///< Up to here, fast fp64 beats floats, which need more launches.
+    int floatVariables;     ///< Up to here, floats beat split halves.
+    int doubleVariables;    ///< Up to here, fp64 beats floats, which need more launches.
     double doubleProducts;  ///< Likewise up to this many products, at any width.
 };
 
+/// The defaults for a device, with its choices.
 const Tuning& tuningFor(const runtime::DeviceTraits& traits);
 
 }  // namespace cv::cvx::cov

@@ -1,6 +1,8 @@
 #include "diagnosis/findings.hpp"
 #include "diagnosis/summary.hpp"
 
+#include <opencv2/cvx/tuning.hpp>
+
 #include <future>
 
 namespace cv::cvx {
@@ -62,6 +64,11 @@ ocl::Diagnosis ocl::diagnose(double timeoutSeconds) {
                      ") does not run a tiny kernel: " + report.failure,
                  "Check that no other process holds the device or its memory; else update the "
                  "driver, or select another device"});
+        if (const TuningStatus tuning = tuningStatus(report.device); !tuning.cause.empty())
+            result.findings.push_back({"bad-tuning-file",
+                                       report.device.selector + " has the tuning file " +
+                                           tuning.file + ": " + tuning.cause,
+                                       tuning.cure});
     }
     return result;
 }

@@ -1,6 +1,7 @@
 #include "runtime/device.hpp"
 
 #include "runtime/inventory.hpp"
+#include "runtime/tuning_store.hpp"
 
 #include <opencv2/cvx/execution.hpp>
 
@@ -40,8 +41,10 @@ Device& Device::of(const cv::ocl::OpenCLExecutionContext& binding) {
 
 DeviceTraits Device::traits() const {
     DeviceTraits traits = traits_;
-    if (portableMode())
+    const bool portable = traits.ptxArch > 0 && portableMode();
+    if (portable)
         traits.ptxArch = 0;
+    traits.choices = savedChoices(*this, portable);
     if (activeOverride)
         activeOverride->change_(traits);
     return traits;

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <tuple>
 
 namespace cv::cvx::runtime {
+
+class Choices;
 
 /// All that a planner may know of a device. Plain data, so that plans are tested without one.
 struct DeviceTraits {
@@ -16,11 +19,13 @@ struct DeviceTraits {
     size_t localMemory = 0;
     size_t constantMemory = 0;
     size_t maxAllocation = 0;
+    /// What tuning found for the device, or null; see tuning.hpp.
+    std::shared_ptr<const Choices> choices;
 
     /// For comparisons, so that a plan can be kept while nothing changes.
     auto tied() const {
         return std::tie(isCpu, fp64, computeUnits, ptxArch, maxGroupSize, localMemory,
-                        constantMemory, maxAllocation);
+                        constantMemory, maxAllocation, choices);
     }
 };
 

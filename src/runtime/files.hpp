@@ -1,5 +1,7 @@
 #pragma once
 
+#include "runtime/text.hpp"
+
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -17,6 +19,19 @@ inline std::optional<std::string> readFile(const std::filesystem::path& path, si
     if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::streamsize(size)))
         return {};
     return bytes;
+}
+
+/// The folder that `variable` names, or none if it says "disabled". If it is not set, the first of
+/// `defaults`, each a variable and a path below its folder, whose variable is an absolute path.
+inline std::filesystem::path
+userFolder(const char* variable,
+           std::initializer_list<std::pair<const char*, const char*>> defaults) {
+    if (const std::string chosen = trimmed(environmentValue(variable)); !chosen.empty())
+        return lowered(chosen) == "disabled" ? "" : chosen;
+    for (const auto& [name, below] : defaults)
+        if (const std::filesystem::path base = trimmed(environmentValue(name)); base.is_absolute())
+            return base / below;
+    return {};
 }
 
 }  // namespace cv::cvx::runtime

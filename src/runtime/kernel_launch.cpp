@@ -88,6 +88,9 @@ void Launch::enqueue(cl_command_queue queue, std::vector<cl_event>* events) cons
     if (grid.dims < 1 || grid.dims > 3)
         refuse(*this, Error::StsBadSize, "a grid has 1 to 3 dimensions");
     const Sizes group = groupSizeOf(*this);
+    if (LaunchLog::active)
+        *LaunchLog::active +=
+            format("%p ", static_cast<const void*>(&function)) + spelled(grid.global, 3) + '\n';
     // NVIDIA runs more than it reports, and refuses the rest. Other drivers may abort instead.
     if (!isNvidia(device))
         checkLocalMemory(*this);

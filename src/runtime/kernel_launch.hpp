@@ -17,6 +17,21 @@ struct Launch {
     void enqueue(cl_command_queue queue, std::vector<cl_event>* events) const;
 };
 
+/// Notes this thread's launches while it lives, so that two plans can be told apart.
+class LaunchLog {
+public:
+    LaunchLog() { active = &text; }
+    ~LaunchLog() { active = nullptr; }
+    LaunchLog(const LaunchLog&) = delete;
+    LaunchLog& operator=(const LaunchLog&) = delete;
+
+    std::string text;
+
+private:
+    friend struct Launch;
+    static inline thread_local std::string* active = nullptr;
+};
+
 /// Whether a kernel of `source` knows of its grid only by get_global_id.
 bool isDivisible(const Source& source);
 

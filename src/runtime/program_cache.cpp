@@ -1,7 +1,6 @@
 #include "runtime/program_cache.hpp"
 
 #include "runtime/files.hpp"
-#include "runtime/text.hpp"
 
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/cvx/program_cache.hpp>
@@ -25,16 +24,10 @@ using runtime::Record;
 constexpr const char* extension = ".cvxbin";
 
 std::string defaultFolder() {
-    const auto variable = [](const char* name) {
-        return runtime::trimmed(runtime::environmentValue(name));
-    };
-    if (std::string chosen = variable("CVX_CACHE_DIR"); !chosen.empty())
-        return runtime::lowered(chosen) == "disabled" ? "" : chosen;
-    for (const auto& [name, below] :
-         {std::pair{"XDG_CACHE_HOME", "cvx"}, {"LOCALAPPDATA", "cvx"}, {"HOME", ".cache/cvx"}})
-        if (const fs::path base = variable(name); base.is_absolute())
-            return (base / below).string();
-    return {};
+    return runtime::userFolder(
+               "CVX_CACHE_DIR",
+               {{"XDG_CACHE_HOME", "cvx"}, {"LOCALAPPDATA", "cvx"}, {"HOME", ".cache/cvx"}})
+        .string();
 }
 
 struct Settings {

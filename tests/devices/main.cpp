@@ -106,6 +106,7 @@ std::vector<Operation> cvxOperations() {
 int main(int argc, char** argv) try {
     testing::InitGoogleMock(&argc, argv);
     setenv("RC_PARAMS", "seed=1 max_success=25 noshrink=1", 0);
+    setenv("CVX_TUNING_DIR", "disabled", 0);
     const cv::CommandLineParser options(argc, argv, "{from | :ALL:0 | }{to | :ALL:1 | }");
     program = argv[0];
     fromSelector = options.get<std::string>("from");

@@ -10,6 +10,7 @@ import pytest
 
 os.environ["POCL_DEVICES"] = "pthread basic"
 os.environ["CVX_CACHE_DIR"] = "disabled"
+os.environ["CVX_TUNING_DIR"] = "disabled"
 
 import cv2  # noqa: E402
 

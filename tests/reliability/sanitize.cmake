@@ -6,7 +6,8 @@ cvx_reliability_test(limits Limits.Requests* portable:CPU:1)
 add_custom_target(sanitized DEPENDS test_reliability)
 
 # Only the readers steer the fuzzers; counting edges in all the library would slow the other tests.
-set(readers runtime/selector.cpp runtime/program_cache.cpp covariance/moments_file.cpp)
+set(readers runtime/selector.cpp runtime/program_cache.cpp runtime/tuning_file.cpp
+            covariance/moments_file.cpp)
 list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 set_source_files_properties(${readers} TARGET_DIRECTORY cvx_objects PROPERTIES
                             COMPILE_OPTIONS -fsanitize=fuzzer-no-link SKIP_PRECOMPILE_HEADERS ON)

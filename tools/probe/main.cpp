@@ -153,7 +153,8 @@ void isolate(const std::string& folder) {
     if (!folder.empty())
         for (const char* name : {"TMPDIR", "XDG_CACHE_HOME", "POCL_CACHE_DIR", "CUDA_CACHE_PATH"})
             setenv(name, folder.c_str(), 1);
-    setenv("CVX_CACHE_DIR", "disabled", 1);
+    for (const char* name : {"CVX_CACHE_DIR", "CVX_TUNING_DIR"})
+        setenv(name, "disabled", 1);
     unsetenv("OPENCV_OPENCL_DEVICE");
     // Drivers print too.
     answers = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);

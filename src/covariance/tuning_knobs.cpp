@@ -1,0 +1,267 @@
+#include "covariance/tuning_knobs.hpp"
+
+#include "covariance/plan.hpp"
+
+namespace cv::cvx::cov {
+namespace {
+
+using runtime::DeviceTraits;
+using Knob = runtime::KnobOf<Tuning>;
+using F = Family;
+using S = Step;
+
+/// Every row must be valid, as tests/tuning checks, on any device of its family that it fits.
+// clang-format off
+const TileShape catalogue[] = {
+    // family   step    panels tile  warp  slices run units groups loaders unroll
+    {F::Tensor, S::Bytes,  1,  32, 32, 32, 4,  8,  2,  4, 0, 4},
+    {F::Tensor, S::Bytes,  1,  32, 32, 32, 4,  8,  1,  6, 0, 2},
+    {F::Tensor, S::Bytes,  1,  32, 32, 32, 1,  8,  1, 12, 0, 2},
+    {F::Tensor, S::Bytes,  1,  64, 32, 32, 2,  8,  2,  2, 0, 4},
+    {F::Tensor, S::Bytes,  1,  64, 32, 32, 1,  8,  1,  6, 0, 3},
+    {F::Tensor, S::Bytes,  1,  64, 32, 32, 1,  8,  2,  4, 0, 6},
+    {F::Tensor, S::Bytes,  1, 128, 64, 32, 1,  8,  2,  2, 0, 6},
+    {F::Tensor, S::Bytes,  1, 128, 32, 32, 1,  8,  1,  2, 0, 5},
+    {F::Tensor, S::Bytes,  1, 128, 64, 64, 1,  8,  4,  1, 4, 8},
+    {F::Tensor, S::Bytes,  2, 128, 64, 64, 1,  8,  4,  1, 4, 4},
+    {F::Tensor, S::Bytes,  2, 128, 64, 32, 1,  8,  6,  1, 4, 6},
+    {F::Tensor, S::Bytes,  2, 128, 64, 64, 1,  8,  3,  1, 8, 6},
+    {F::Tensor, S::Bytes,  2, 128, 64, 64, 1,  8,  2,  2, 0, 2},
+    {F::Tensor, S::Bytes,  2, 128, 64, 32, 1,  8,  1,  2, 0, 2},
+    {F::Tensor, S::Halves, 1,  32, 32, 32, 4,  4,  2,  2, 0, 2},
+    {F::Tensor, S::Halves, 1,  32, 32, 32, 2,  4,  2,  6, 0, 2},
+    {F::Tensor, S::Halves, 1,  32, 32, 32, 1,  4,  2, 12, 0, 2},
+    {F::Tensor, S::Halves, 1,  32, 16, 16, 1,  4,  1,  8, 0, 3},
+    {F::Tensor, S::Halves, 1,  64, 32, 32, 1,  4,  2,  5, 0, 3},
+    {F::Tensor, S::Halves, 1,  64, 32, 32, 1,  2,  4,  5, 0, 3},
+    {F::Tensor, S::Halves, 1,  64, 32, 32, 2,  4,  2,  2, 0, 3},
+    {F::Tensor, S::Halves, 1,  64, 32, 16, 1,  4,  1,  4, 0, 3},
+    {F::Tensor, S::Halves, 1, 128, 64, 32, 1,  4,  2,  2, 0, 3},
+    {F::Tensor, S::Halves, 1, 128, 64, 32, 1,  2,  4,  2, 0, 3},
+    {F::Tensor, S::Halves, 1, 128, 32, 32, 1,  4,  2,  2, 0, 1},
+    {F::Tensor, S::Halves, 1, 128, 32, 32, 1,  2,  4,  2, 0, 5},
+    {F::Tensor, S::Halves, 1, 128, 64, 32, 1,  4,  3,  1, 4, 3},
+    {F::Tensor, S::Halves, 1, 128, 32, 32, 1,  4,  6,  1, 4, 6},
+    {F::Tensor, S::Halves, 2, 128, 64, 32, 1,  4,  6,  1, 4, 3},
+    {F::Tensor, S::Halves, 2, 128, 32, 64, 1,  2, 12,  1, 4, 3},
+    {F::Tensor, S::Halves, 2, 128, 64, 32, 1,  2, 12,  1, 4, 1},
+    {F::Tensor, S::Halves, 2, 128, 64, 32, 1,  4,  4,  1, 4, 2},
+    {F::Tensor, S::Halves, 2, 128, 32, 64, 1,  8,  3,  1, 4, 3},
+    {F::Tensor, S::Halves, 2, 128, 64, 32, 1,  4,  3,  1, 0, 3},
+    {F::Tensor, S::Halves, 2,  64, 32, 32, 1,  4,  2,  3, 0, 2},
+    {F::Tensor, S::Double, 1,  16, 16, 16, 4,  4,  2,  8, 0, 4},
+    {F::Tensor, S::Double, 1,  16, 16, 16, 4,  2,  8,  4, 0, 4},
+    {F::Tensor, S::Double, 1,  16, 16, 16, 8,  2,  4,  4, 0, 4},
+    {F::Tensor, S::Double, 1,  32, 32, 32, 4,  2,  8,  3, 0, 4},
+    {F::Tensor, S::Double, 1,  32, 32, 32, 4,  4,  2,  4, 0, 2},
+    {F::Tensor, S::Double, 1,  32, 16, 16, 2,  4,  4,  3, 0, 4},
+    {F::Tensor, S::Double, 1,  64, 32, 32, 1,  4,  4,  4, 0, 6},
+    {F::Tensor, S::Double, 1,  64, 32, 32, 1,  2,  8,  4, 0, 6},
+    {F::Tensor, S::Double, 1,  64, 32, 32, 2,  4,  4,  2, 0, 6},
+    {F::Tensor, S::Double, 1, 128, 64, 32, 1,  4,  4,  1, 0, 6},
+    {F::Tensor, S::Double, 1, 128, 32, 32, 1,  4,  4,  1, 0, 5},
+    {F::Tensor, S::Double, 1, 128, 32, 32, 1,  2, 16,  1, 4, 4},
+    {F::Tensor, S::Double, 2, 128, 64, 32, 1,  4,  8,  1, 4, 4},
+    {F::Tensor, S::Double, 2, 128, 32, 64, 1,  2, 16,  1, 4, 4},
+    {F::Tensor, S::Double, 2, 128, 64, 32, 1,  2, 24,  1, 4, 6},
+    {F::Tensor, S::Double, 2, 128, 64, 32, 1,  8,  6,  1, 4, 6},
+    {F::Tensor, S::Double, 2, 128, 64, 32, 1,  4,  4,  1, 0, 4},
+    {F::Tensor, S::Double, 2,  64, 32, 32, 1,  4,  4,  3, 0, 4},
+    {F::Tensor, S::Double, 2,  64, 32, 32, 1,  2,  8,  4, 0, 4},
+    {F::Gpu,    S::Float,  1,  16, 16, 16, 4,  4,  2,  8, 0, 1},
+    {F::Gpu,    S::Float,  1,  16, 16, 16, 8,  4,  2,  4, 0, 2},
+    {F::Gpu,    S::Float,  1,  16, 16, 16, 2,  4,  2, 16, 0, 2},
+    {F::Gpu,    S::Float,  1,  32, 32, 32, 4,  4,  2,  4, 0, 2},
+    {F::Gpu,    S::Float,  1,  32, 32, 32, 2,  4,  2,  8, 0, 1},
+    {F::Gpu,    S::Float,  1,  32, 16, 16, 2,  4,  2,  4, 0, 2},
+    {F::Gpu,    S::Float,  1,  64, 32, 32, 1,  4,  4,  4, 0, 2},
+    {F::Gpu,    S::Float,  1,  64, 32, 32, 2,  4,  2,  2, 0, 3},
+    {F::Gpu,    S::Float,  1,  64, 32, 16, 1,  4,  1,  4, 0, 3},
+    {F::Gpu,    S::Float,  1,  64, 16, 16, 1,  4,  1,  3, 0, 1},
+    {F::Gpu,    S::Float,  1, 128, 64, 32, 1,  4,  4,  1, 0, 2},
+    {F::Gpu,    S::Float,  1, 128, 64, 32, 1,  4,  2,  2, 0, 3},
+    {F::Gpu,    S::Float,  1, 128, 32, 32, 1,  4,  2,  2, 0, 1},
+    {F::Gpu,    S::Float,  2, 128, 64, 32, 1,  4,  2,  1, 0, 2},
+    {F::Gpu,    S::Float,  2, 128, 32, 64, 1,  2,  4,  1, 0, 2},
+    {F::Gpu,    S::Float,  2, 128, 32, 32, 1,  2,  2,  1, 0, 2},
+    {F::Gpu,    S::Float,  2,  64, 32, 32, 1,  4,  2,  4, 0, 2},
+    {F::Gpu,    S::Float,  2,  64, 32, 32, 1,  4,  3,  3, 0, 3},
+    {F::Gpu,    S::Float,  2,  64, 64, 32, 1,  4,  4,  4, 0, 1},
+    {F::Gpu,    S::Float,  2,  64, 32, 16, 1,  4,  1,  4, 0, 1},
+    {F::Gpu,    S::Float,  2,  32, 16, 16, 1,  4,  1,  8, 0, 1},
+    {F::Gpu,    S::Double, 1,  16, 16, 16, 4,  4,  2,  8, 0, 1},
+    {F::Gpu,    S::Double, 1,  16, 16, 16, 4,  2,  8,  4, 0, 4},
+    {F::Gpu,    S::Double, 1,  32, 32, 32, 4,  2,  4,  3, 0, 2},
+    {F::Gpu,    S::Double, 1,  32, 16, 16, 2,  4,  2,  4, 0, 2},
+    {F::Gpu,    S::Double, 1,  64, 32, 32, 1,  2,  4,  4, 0, 3},
+    {F::Gpu,    S::Double, 1,  64, 32, 32, 2,  4,  2,  2, 0, 3},
+    {F::Gpu,    S::Double, 1,  64, 32, 16, 1,  4,  2,  3, 0, 2},
+    {F::Gpu,    S::Double, 1, 128, 64, 32, 1,  4,  2,  1, 0, 3},
+    {F::Gpu,    S::Double, 1, 128, 32, 32, 1,  4,  2,  1, 0, 1},
+    {F::Gpu,    S::Double, 2, 128, 64, 32, 1,  4,  2,  1, 0, 1},
+    {F::Gpu,    S::Double, 2, 128, 32, 64, 1,  2,  4,  1, 0, 2},
+    {F::Gpu,    S::Double, 2, 128, 32, 32, 1,  2,  2,  1, 0, 2},
+    {F::Gpu,    S::Double, 2,  64, 32, 32, 1,  2,  8,  3, 0, 4},
+    {F::Gpu,    S::Double, 2,  64, 64, 32, 1,  2,  8,  4, 0, 2},
+    {F::Gpu,    S::Double, 2,  64, 32, 16, 1,  4,  1,  3, 0, 1},
+    {F::Gpu,    S::Double, 2,  32, 16, 16, 1,  4,  2,  8, 0, 1},
+    {F::Cpu,    S::Float,  1,  16, 16, 16, 1,  4,  3,  4, 0, 1},
+    {F::Cpu,    S::Float,  1,  16, 16, 16, 1,  8,  1,  4, 0, 1},
+    {F::Cpu,    S::Float,  1,  64, 32, 32, 1,  4,  4,  4, 0, 1},
+    {F::Cpu,    S::Float,  1,  64, 64, 64, 1,  4, 12,  4, 0, 1},
+    {F::Cpu,    S::Float,  2,  32, 32, 32, 1,  8,  6,  4, 0, 1},
+    {F::Cpu,    S::Float,  2,  64, 32, 32, 1,  4,  6,  4, 0, 1},
+    {F::Cpu,    S::Float,  2,  64, 64, 32, 1,  4, 12,  4, 0, 1},
+    {F::Cpu,    S::Float,  2, 128, 32, 32, 1,  4,  3,  4, 0, 1},
+    {F::Cpu,    S::Double, 1,  16, 16, 16, 1,  4, 16,  4, 0, 1},
+    {F::Cpu,    S::Double, 1,  16, 16, 16, 1,  8,  8,  4, 0, 1},
+    {F::Cpu,    S::Double, 1,  64, 32, 32, 1,  4,  8,  4, 0, 1},
+    {F::Cpu,    S::Double, 1,  64, 32, 32, 1,  8,  8,  4, 0, 1},
+    {F::Cpu,    S::Double, 2,  32, 32, 32, 1,  8, 16,  4, 0, 1},
+    {F::Cpu,    S::Double, 2,  64, 32, 32, 1,  4, 16,  4, 0, 1},
+    {F::Cpu,    S::Double, 2,  64, 32, 32, 1,  8,  8,  4, 0, 1},
+    {F::Cpu,    S::Double, 2, 128, 32, 32, 1,  4,  8,  4, 0, 1},
+};
+// clang-format on
+
+std::string nameOf(const TileShape& t) {
+    return format("panels %d, tile %d, warp %dx%d, slices %d, run %d, units %d, groups %d, "
+                  "loaders %d, unroll %d",
+                  t.panels, t.tile, t.warpRows, t.warpColumns, t.slices, t.run, t.units,
+                  t.groupsPerUnit, t.loaderWarps, t.unroll);
+}
+
+/// Calls that share a shape, and the width at which they are timed.
+struct Region {
+    const char* name;
+    Scope scope;
+    int columns;
+};
+constexpr int any = 1 << 30;
+const std::vector<Region> gpuRegions = {{"129-512", {Use::Rows, 129, 512}, 384},
+                                        {"513+", {Use::Rows, 513, any}, 1536},
+                                        {"65-128", {Use::Rows, 65, 128}, 112},
+                                        {"33-64", {Use::Rows, 33, 64}, 56},
+                                        {"17-32", {Use::Rows, 17, 32}, 28},
+                                        {"1-16", {Use::Rows, 1, 16}, 16},
+                                        {"columns-129+", {Use::Columns, 129, any}, 640},
+                                        {"sets-65-128", {Use::Sets, 65, 128}, 96},
+                                        {"sets-33-64", {Use::Sets, 33, 64}, 48}};
+const std::vector<Region> cpuRegions = {{"129+", {Use::Rows, 129, any}, 320},
+                                        {"33-64", {Use::Rows, 33, 64}, 56},
+                                        {"1-16", {Use::Rows, 1, 16}, 16}};
+
+bool competesIn(const Scope& scope, const TileShape& t) {
+    if (t.panels == 2)
+        return scope.maxColumns > 128;
+    return t.tile == scope.maxColumns &&
+           (scope.use != Use::Sets || (t.slices == 1 && !t.loaderWarps));
+}
+
+/// Whether the planner takes its shapes for `step` from `family`, for plain data.
+bool usesFamily(Family family, Step step, const DeviceTraits& traits) {
+    if (family == F::Tensor)
+        return hasTensorCores(step, traits);
+    return traits.isCpu == (family == F::Cpu) &&
+           (step == S::Double ? traits.fp64 && !hasTensorCores(step, traits)
+                              : !hasTensorCores(S::Halves, traits));
+}
+
+/// The two commonest kinds of data that come to a step.
+std::vector<TrialCase> casesOf(Step step, const Region& region) {
+    const int columns = region.columns;
+    const Use use = region.scope.use;
+    switch (step) {
+    case S::Double:
+        return {{columns, CV_32F, CV_64F, use}, {columns, CV_64F, CV_64F, use}};
+    case S::Float:
+        return {{columns, CV_32F, CV_32F, use}, {columns, CV_8U, CV_32F, use}};
+    case S::Halves:
+        return {{columns, CV_32F, CV_32F, use}};
+    default:
+        return {{columns, CV_8U, CV_64F, use}, {columns / 2, CV_16U, CV_64F, use}};
+    }
+}
+
+Knob knobOf(const std::string& name, std::function<bool(const DeviceTraits&)> suits,
+            const std::vector<TrialCase>& cases) {
+    return {{"covariance/" + name, std::move(suits), timedTrials(cases), checkingTrials(cases)}};
+}
+
+void addShapeKnobs(std::vector<Knob>& list, const std::string& name, Family family, Step step) {
+    for (const Region& region : family == F::Cpu ? cpuRegions : gpuRegions) {
+        Knob knob = knobOf(
+            name + '/' + region.name,
+            [=](const DeviceTraits& traits) { return usesFamily(family, step, traits); },
+            casesOf(step, region));
+        for (TileShape shape : catalogue)
+            if (shape.family == family && shape.step == step && competesIn(region.scope, shape)) {
+                shape.scope = region.scope;
+                knob.offer(nameOf(shape), [=](Tuning& tuning) {
+                    tuning.tiles.insert(tuning.tiles.begin(), shape);
+                });
+            }
+        if (!knob.candidates.empty())
+            list.push_back(std::move(knob));
+    }
+}
+
+void addCrossOverKnobs(std::vector<Knob>& list) {
+    const auto always = [](const DeviceTraits&) { return true; };
+    const auto withDoubles = [](const DeviceTraits& traits) { return traits.fp64; };
+
+    Knob& groups = list.emplace_back(knobOf(
+        "narrow/groups", always, {{3, CV_8U, CV_32F}, {3, CV_32F, CV_32F}, {4, CV_32F, CV_64F}}));
+    for (const int count : {1, 2, 8, 16})
+        groups.offer(format("%d for each unit", count),
+                     [=](Tuning& tuning) { tuning.narrowGroupsPerUnit = count; });
+
+    Knob& narrow = list.emplace_back(knobOf("narrow/variables", always,
+                                            {{8, CV_32F, CV_32F},
+                                             {8, CV_32F, CV_64F},
+                                             {7, CV_8U, CV_32F},
+                                             {5, CV_32F, CV_64F},
+                                             {5, CV_8U, CV_32F}}));
+    for (const int variables : {4, 6})
+        narrow.offer(format("up to %d", variables),
+                     [=](Tuning& tuning) { tuning.narrowVariables = variables; });
+
+    std::vector<TrialCase> widths;
+    for (const int variables : {3, 16, 28, 56, 320})
+        widths.push_back({variables, CV_32F, CV_32F});
+    Knob& wide = list.emplace_back(knobOf("doubles/variables", withDoubles, widths));
+    for (const int variables : {0, 8, 16, 32, 64, 65536})
+        wide.offer(format("up to %d", variables),
+                   [=](Tuning& tuning) { tuning.doubleVariables = variables; });
+
+    std::vector<TrialCase> counts;
+    for (const int count : {1000, 8000, 30000, 90000, 300000})
+        counts.push_back({56, CV_32F, CV_32F, Use::Rows, count});
+    Knob& small = list.emplace_back(knobOf("doubles/products", withDoubles, counts));
+    for (const int millions : {0, 4, 30, 100, 300, 1000})
+        small.offer(format("up to %d million", millions),
+                    [=](Tuning& tuning) { tuning.doubleProducts = 1e6 * millions; });
+}
+
+std::vector<Knob> makeKnobs() {
+    std::vector<Knob> list;
+    addShapeKnobs(list, "tensor-halves", F::Tensor, S::Halves);
+    addShapeKnobs(list, "tensor-bytes", F::Tensor, S::Bytes);
+    addShapeKnobs(list, "tensor-double", F::Tensor, S::Double);
+    addShapeKnobs(list, "gpu-float", F::Gpu, S::Float);
+    addShapeKnobs(list, "gpu-double", F::Gpu, S::Double);
+    addShapeKnobs(list, "cpu-float", F::Cpu, S::Float);
+    addShapeKnobs(list, "cpu-double", F::Cpu, S::Double);
+    addCrossOverKnobs(list);
+    return list;
+}
+
+}  // namespace
+
+const std::vector<Knob>& knobs() {
+    // Never destroyed: other threads may still run operations while the process exits.
+    static const auto& list = *new std::vector<Knob>(makeKnobs());
+    return list;
+}
+
+}  // namespace cv::cvx::cov
