@@ -125,7 +125,7 @@ INLINE void multiplyChunk(lane2 sums[4][BLOCKS], const Rows* rows, global const 
         lane4 columns[BAND], next[BAND];
         UNROLL for (int b = 0; b < BAND; ++b) next[b] = own[32 * (BLOCKS - BAND + b)];
         UNROLL for (int first = BLOCKS - BAND; first >= 0; first -= BAND) {
-            if (TRIANGULAR && step * STEP >= chunk + 8 * (first + BAND))
+            if (IS_DISTANCE && step * STEP >= chunk + 8 * (first + BAND))
                 break;
             UNROLL for (int b = 0; b < BAND; ++b) {
                 columns[b] = next[b];
@@ -177,16 +177,19 @@ mapSamples(global const uchar* restrict x, const View from,
             x + from.offset + sampleOffset(sample, perRow, from.rowStep, from.sampleStep);
         squares[r] = 0;
     }
-    for (int chunk = 0; chunk < outputs; chunk += CHUNK) {
+    // The groups along the second dimension share out the chunks.
+    const int firstChunk = IS_DISTANCE ? 0 : get_group_id(1) * CHUNK;
+    const int chunkStep = IS_DISTANCE ? CHUNK : get_num_groups(1) * CHUNK;
+    for (int chunk = firstChunk; chunk < outputs; chunk += chunkStep) {
         lane2 sums[4][BLOCKS];
         UNROLL for (int k = 0; k < 4 * BLOCKS; ++k) {
             sums[k % 4][k / 4] = *(global const lane2*)(bias + chunk + k / 4 * 8 + 2 * t);
         }
         multiplyChunk(sums, &rows, matrix + STEP / 4L * chunk, STEP / 4L * paddedOutputs,
-                      TRIANGULAR ? min(steps, (chunk + CHUNK + STEP - 1) / STEP) : steps, chunk,
+                      IS_DISTANCE ? min(steps, (chunk + CHUNK + STEP - 1) / STEP) : steps, chunk,
                       outputs);
         UNROLL for (int r = 0; r < 4; ++r) {
-#if LENGTH_ONLY
+#if IS_DISTANCE
             lane2 part = 0;
             UNROLL for (int b = 0; b < BLOCKS; ++b) part += sums[r][b] * sums[r][b];
             squares[r] += part.x + part.y;
@@ -204,7 +207,7 @@ mapSamples(global const uchar* restrict x, const View from,
         }
     }
 
-#if LENGTH_ONLY
+#if IS_DISTANCE
     local lane shared[GROUP][4];
     UNROLL for (int r = 0; r < 4; ++r) shared[item / 32 * 32 + item % 32 / 4 + 8 * r][t] =
         squares[r];

@@ -209,25 +209,6 @@ struct Kernels {
         }
     }
 
-    static void addMapped(const Panel& samples, const Panel& matrix, bool isTriangular,
-                          double* products, size_t pitch) {
-        const int vectors = (matrix.width + lanes - 1) / lanes;
-        for (int strip = 0; strip < vectors; strip += blockVectors) {
-            const int end = std::min(vectors, strip + blockVectors);
-            const int depth = isTriangular ? std::min(matrix.rows, end * lanes) : matrix.rows;
-            for (int first = 0; first < depth; first += maxPanelRows)
-                for (int s = 0; s < samples.rows; s += blockRows)
-                    addBlock<blockVectors>(end - strip,
-                                           static_cast<const Word*>(samples.words) +
-                                               s * samples.pitch + first,
-                                           1, samples.pitch,
-                                           static_cast<const Word*>(matrix.words) +
-                                               first * matrix.pitch + strip * lanes,
-                                           matrix.pitch, std::min(maxPanelRows, depth - first),
-                                           products + s * pitch + strip * lanes, pitch);
-        }
-    }
-
     template <int Lags>
     static void addLags(const Panel& panel, double* sums) {
         for (int k = 0; k < panel.width; k += lanes) {
@@ -253,7 +234,7 @@ struct Kernels {
                                         : addLags<maxLags>)(panel, sums);
     }
 
-    static constexpr Simd table{lanes, centre, addTallies, addProducts, addMapped, addLagged};
+    static constexpr Simd table{lanes, centre, addTallies, addProducts, addLagged};
 };
 
 struct PlaneKernels : Kernels<double> {

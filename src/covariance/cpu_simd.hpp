@@ -1,13 +1,10 @@
 // The inner loops of the CPU path, compiled for each instruction set and chosen at run time.
 #pragma once
 
+#include "runtime/simd_targets.hpp"
+
 #include <cstddef>
 #include <cstdint>
-
-// Vectors are kept in arrays, which scalable vectors cannot be; and AVX2 or SSE4 serves any x86.
-#ifndef HWY_DISABLED_TARGETS
-#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3)
-#endif
 
 namespace cv::cvx::cov {
 
@@ -41,11 +38,6 @@ struct Simd {
 
     /// Adds a' b to `products`: at least its upper triangle if a is b.
     void (*addProducts)(const Panel& a, const Panel& b, double* products, size_t pitch);
-
-    /// Adds `samples` times `matrix` to `products`, for a multiple of four rows of `samples`. A
-    /// triangular matrix has only zeros below its diagonal.
-    void (*addMapped)(const Panel& samples, const Panel& matrix, bool isTriangular,
-                      double* products, size_t pitch);
 
     /// For a panel whose rows each hold `lanes` whole samples: adds word k to sums[k], and its
     /// product with word k + lag to sums[(1 + lag) * width + k]. Reads up to maxLags words past the

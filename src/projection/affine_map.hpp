@@ -1,51 +1,53 @@
-// y = matrix (x - centre) + bias for every sample x: the one operation behind projection,
-// back-projection, whitening and the Mahalanobis distance.
+// y = scales * (matrix (x - centre)) + bias for every sample x: the one operation behind
+// projection, back-projection, whitening and the Mahalanobis distance.
 #pragma once
 
-#include "covariance/cpu_reader.hpp"
+#include "covariance/request.hpp"
+#include "projection/cpu_simd.hpp"
 #include "runtime/device_traits.hpp"
 
-#include <map>
-#include <mutex>
 #include <string>
 
-namespace cv::cvx::detail {
+namespace cv::cvx::projection {
 
-class AffineMap {
-public:
-    /// An empty `centre` or `bias` is zero. The zeros of a lower-triangular matrix are skipped.
-    AffineMap(const Mat_<double>& matrix, const Mat& centre, const Mat& bias,
-              bool isTriangular = false);
+class Uploads;
 
-    /// Gives y for each sample, laid out like the samples; or, with `lengthOnly`, just its length.
-    /// The request's samples, layout and result depth count.
-    void apply(const cov::Request& request, OutputArray result, bool lengthOnly) const;
+/// A view of the caller's numbers, so that a call prepares nothing. Vectors may be absent.
+struct Map {
+    const Mat& matrix;  ///< CV_32F or CV_64F, with a row for each output.
+    Reals centre = {}, bias = {}, scales = {};
+    bool isTransposed = false;  ///< Whether `matrix` has a column for each output instead.
+    /// Gives the length of y alone. The matrix must be lower triangular, with no bias or scales.
+    bool isDistance = false;
+    /// Where a map that never changes keeps its numbers on devices; null for any other.
+    Uploads* uploads = nullptr;
 
-    /// The CPU path of apply() for a valid request, as part of some other operation.
-    Mat onCpu(const cov::Request& request, bool lengthOnly) const;
-
-private:
-    bool usesPlanes() const;
-    const char* cpuAlgorithm(const cov::Request& request) const;
-    void mapPlanes(const cov::SampleSet& set, Range samples, bool lengthOnly, const cov::View& to,
-                   Mat& result) const;
-    Size resultSize(const cov::Request& request, bool lengthOnly) const;
-    /// The centre as a lane holds it, and a bias that makes up for its rounding.
-    std::pair<Mat, Mat> offsetsFor(int laneDepth) const;
-    UMat coefficientsOnDevice(int laneDepth, int stepVariables, int chunk) const;
-    std::string onDevice(const cov::Request& request, OutputArray result, bool lengthOnly,
-                         const runtime::DeviceTraits& traits) const;
-
-    Mat_<double> matrix_, centre_, bias_;
-    bool isTriangular_;
-    mutable std::mutex mutex_;
-    mutable std::map<std::tuple<const void*, int, int, int>, UMat> uploads_;
+    int variables() const { return isTransposed ? matrix.rows : matrix.cols; }
+    int outputs() const { return isTransposed ? matrix.cols : matrix.rows; }
+    Reals row(int index) const { return {matrix.ptr(index), matrix.depth() == CV_64F}; }
 };
 
+/// `array` itself if it is of floats or doubles, and continuous if that is asked for; else `copy`,
+/// which is filled with its values as doubles.
+const Mat& asReals(const Mat& array, Mat& copy, bool continuous);
+
+/// The values of a vector of any shape and type. `copy` holds them if they had to be converted.
+Reals valuesOf(const Mat& vector, Mat& copy);
+
+/// Gives y for each sample, laid out like the samples. The request's samples, layout and result
+/// depth count.
+void apply(const Map& map, const cov::Request& request, OutputArray result);
+
+/// The two paths of apply(), for a valid request. Each returns the name of its algorithm.
+const char* applyOnCpu(const Map& map, const cov::Request& request, OutputArray result);
+std::string applyOnDevice(const Map& map, const cov::Request& request, OutputArray result,
+                          const runtime::DeviceTraits& traits);
+
+Size resultSize(const Map& map, const cov::Request& request);
+
 /// Floats serve a float result, unless they cannot hold the samples.
-inline int laneDepthOf(const cov::Request& request) {
-    return request.x.depth() == CV_32S || request.x.depth() == CV_64F ? CV_64F
-                                                                      : request.resultDepth;
+inline int laneDepthOf(int sampleDepth, int resultDepth) {
+    return sampleDepth == CV_32S || sampleDepth == CV_64F ? CV_64F : resultDepth;
 }
 
-}  // namespace cv::cvx::detail
+}  // namespace cv::cvx::projection

@@ -1,143 +1,393 @@
-#include "covariance/cpu_panel.hpp"
+// Vectors run across the samples, so no width of a sample wastes lanes, and the matrix is read
+// where it lies. A handful of samples would waste them instead, and take vectors along the matrix's
+// rows.
+#include "covariance/layout.hpp"
 #include "projection/affine_map.hpp"
 #include "runtime/arrays.hpp"
+#include "runtime/transpose.hpp"
 
-#include <opencv2/core/hal/hal.hpp>
+#include <hwy/cache_control.h>
 
-namespace cv::cvx::detail {
+#include <cstring>
+
+namespace cv::cvx::projection {
 namespace {
 
-constexpr int blockSamples = 64;
+/// Up to this many variables and outputs, doubles cost little more than floats.
+constexpr int maxAlwaysDouble = 8;
+constexpr int maxFewSamples = 11, minLongRow = 32;
+constexpr double productsWorthAThread = 1e6;
 
-/// Writes a block's rows of `products`, or their lengths, as the samples from `first` on.
-template <typename Result>
-void store(const Mat_<double>& products, int count, int outputs, bool lengthOnly,
-           const cov::View& view, uchar* first) {
-    for (int s = 0; s < count; ++s) {
-        const double* row = products[s];
-        uchar* target = first + s * view.sampleStep;
-        if (lengthOnly) {
-            // Four sums let the additions overlap. The padding is zero.
-            double squares[4] = {};
-            for (int k = 0; k < outputs; k += 4)
-                for (int i = 0; i < 4; ++i)
-                    squares[i] += row[k + i] * row[k + i];
-            *reinterpret_cast<Result*>(target) =
-                Result(std::sqrt(squares[0] + squares[1] + squares[2] + squares[3]));
-        } else {
-            for (int k = 0; k < outputs; ++k)
-                *reinterpret_cast<Result*>(target + k * view.variableStep) = Result(row[k]);
+/// The samples or their results.
+struct Side {
+    uchar* data;
+    cov::View view;
+    int depth;
+    int perRow;  ///< The width of an image with gaps between its rows; else 0.
+
+    size_t element() const { return CV_ELEM_SIZE1(depth); }
+    uchar* at(int sample, int variable) const {
+        return data + variable * view.variableStep +
+               (perRow ? sample / perRow * view.rowStep + sample % perRow * view.sampleStep
+                       : sample * view.sampleStep);
+    }
+    /// Whether each variable's values lie side by side.
+    bool isPlanar() const { return !perRow && size_t(view.sampleStep) == element(); }
+
+    /// Calls `use(first, count)` for each run of evenly spaced samples.
+    template <typename Use>
+    void inRuns(Range samples, const Use& use) const {
+        for (int first = samples.start, count = 0; first < samples.end; first += count) {
+            count = std::min(samples.end - first, perRow ? perRow - first % perRow : INT_MAX);
+            use(first, count);
         }
+    }
+};
+
+Side sideOf(const Mat& array, bool isImage, bool byColumns) {
+    return {array.data, isImage ? cov::imageView(array) : cov::matrixView(array, byColumns),
+            array.depth(), isImage && !array.isContinuous() ? array.cols : 0};
+}
+
+/// For more runs of memory than a processor follows by itself.
+void prefetch(const void* start, size_t step, int runs, size_t bytes) {
+    for (int run = 0; run < runs; ++run)
+        for (size_t offset = 0; offset < bytes; offset += 64)
+            hwy::Prefetch(static_cast<const uchar*>(start) + run * step + offset);
+}
+
+struct Job {
+    const Map& map;
+    Side from, to;
+    int count;
+    const Loops& simd = loops();
+
+    void finish(Reals sums, int samples, int output, void* results) const {
+        simd.scale(sums, samples, map.scales.data ? map.scales[output] : 1,
+                   map.bias.data ? map.bias[output] : 0, results, to.depth == CV_64F);
+    }
+};
+
+/// One thread's memory for blocks of samples, and the steps of a block.
+class Blocks {
+public:
+    struct Shape {
+        bool isDouble;
+        int samples, planes, outputs;  ///< The most at once.
+    };
+
+    static Shape shapeFor(const Job& job) {
+        const int variables = job.map.variables(), outputs = job.map.outputs();
+        const int widest = std::max(variables, outputs);
+        const bool isDouble =
+            widest <= maxAlwaysDouble || laneDepthOf(job.from.depth, job.to.depth) == CV_64F;
+        const int strip = (isDouble ? job.simd.doubles : job.simd.floats).stripLanes;
+        // Wider blocks leave the first-level cache, which pays where the matrix is slow to read.
+        const int strips = widest <= maxPlanes                   ? std::clamp(64 / widest, 1, 16)
+                           : job.map.isTransposed                ? 4
+                           : job.map.row(0).isDouble != isDouble ? 2
+                                                                 : 1;
+        const int samples = std::min(strip * strips, job.count);
+        // Planes that do not all fit are filled again for each range of outputs.
+        return {isDouble, samples, std::min(variables, maxPlanes),
+                std::min(outputs, variables > maxPlanes ? 512 : 64)};
+    }
+
+    Blocks(const Job& job, const Shape& shape)
+        : job_(job), shape_(shape), lane_(shape.isDouble ? job.simd.doubles : job.simd.floats),
+          word_(shape.isDouble ? 8 : 4), pitch_(alignSize(shape.samples, 64 / int(word_))),
+          widens_(!shape.isDouble && job.map.variables() > maxPlanes) {
+        const size_t inputs = pitch_ * shape.planes * word_, doubles = pitch_ * sizeof(double);
+        const size_t outputs = alignSize(shape.outputs, bandOutputs);
+        const std::pair<uchar**, size_t> parts[] = {
+            {&planes_, inputs},
+            {&stored_, inputs},
+            {&gathered_, job.from.perRow ? inputs : 0},
+            {&band_, bandOutputs * pitch_ * word_},
+            {&sums_, outputs * (widens_ ? doubles : pitch_ * word_)},
+            {&results_, (job.map.isDistance ? 1 : outputs) * pitch_ * job.to.element()},
+            {&squares_, doubles}};
+        size_t bytes = 64;
+        for (const auto& part : parts)
+            bytes += alignSize(part.second, 64);
+        memory_.allocate(bytes);
+        uchar* next = alignPtr(memory_.data(), 64);
+        for (const auto& [start, size] : parts)
+            *start = std::exchange(next, next + alignSize(size, 64));
+    }
+
+    void map(Range samples, Range outputs) {
+        const Map& map = job_.map;
+        if (map.isDistance)
+            std::fill_n(squares(), pitch_, 0);
+        for (int first = outputs.start; first < outputs.end; first += shape_.outputs) {
+            const Range some(first, first + std::min(shape_.outputs, outputs.end - first));
+            const int variables = map.isDistance ? some.end : map.variables();
+            for (int v = 0; v < variables; v += maxPlanes) {
+                if (first == outputs.start || map.variables() > maxPlanes)
+                    read(samples, v, std::min(maxPlanes, map.variables() - v));
+                multiply(samples.size(), {v, std::min(variables, v + maxPlanes)}, some);
+            }
+            if (map.isDistance)
+                job_.simd.addSquares({sums_, pitch_, some.size(), samples.size()}, sums(0).isDouble,
+                                     squares());
+            else
+                write(samples, some);
+        }
+        if (map.isDistance)
+            writeLengths(samples);
+    }
+
+private:
+    double* squares() const { return reinterpret_cast<double*>(squares_); }
+    Reals sums(int index) const {
+        return Reals{sums_, shape_.isDouble || widens_} + index * pitch_;
+    }
+
+    void read(Range samples, int first, int count) {
+        const Side& from = job_.from;
+        const uchar* values = from.at(samples.start, first);
+        size_t step = from.view.variableStep;
+        if (!from.isPlanar()) {
+            size_t sampleStep = from.view.sampleStep;
+            if (from.perRow && count == job_.map.variables()) {
+                from.inRuns(samples, [&](int start, int length) {
+                    std::memcpy(gathered_ + (start - samples.start) * sampleStep, from.at(start, 0),
+                                length * sampleStep);
+                });
+                values = gathered_;
+            } else if (from.perRow) {
+                sampleStep = count * from.element();
+                for (int s = 0; s < samples.size(); ++s)
+                    std::memcpy(gathered_ + s * sampleStep, from.at(samples.start + s, first),
+                                sampleStep);
+                values = gathered_;
+            }
+            step = pitch_ * from.element();
+            runtime::transpose(values, sampleStep, samples.size(), count, from.element(), stored_,
+                               step);
+            values = stored_;
+        }
+        const Reals centre = job_.map.centre.data ? job_.map.centre + first : Reals();
+        lane_.centre(from.depth, values, step, centre, {planes_, pitch_, count, samples.size()});
+        const int next = std::min(samples.size(), job_.count - samples.end);
+        if (next > 0 && !from.perRow && count > maxAlwaysDouble) {
+            const uchar* start = from.at(samples.end, first);
+            from.isPlanar() ? prefetch(start, from.view.variableStep, count, next * from.element())
+                            : prefetch(start, from.view.sampleStep, next, count * from.element());
+        }
+    }
+
+    /// Adds the planes' share to the sums, which the first planes start.
+    void multiply(int samples, Range variables, Range outputs) {
+        const Map& map = job_.map;
+        const size_t matrixStep = map.matrix.step[0] / map.matrix.elemSize1();
+        double converted[bandOutputs][maxPlanes];
+        for (int first = outputs.start; first < outputs.end; first += bandOutputs) {
+            const int band = std::min(bandOutputs, outputs.end - first);
+            const int count =
+                (map.isDistance ? std::min(variables.end, first + band) : variables.end) -
+                variables.start;
+            if (count <= 0)
+                continue;
+            const void* rows[bandOutputs];
+            size_t stride = map.isTransposed ? matrixStep : 1;
+            for (int i = 0; i < band; ++i)
+                rows[i] = (map.isTransposed ? map.row(variables.start) + (first + i)
+                                            : map.row(first + i) + variables.start)
+                              .data;
+            if (const bool isDouble = map.row(0).isDouble; isDouble != shape_.isDouble) {
+                for (int i = 0; i < band; rows[i] = converted[i], ++i)
+                    convert({rows[i], isDouble}, stride, count, converted[i]);
+                stride = 1;
+            }
+            std::fill(rows + band, rows + bandOutputs, rows[0]);
+
+            auto* target = const_cast<void*>(sums(first - outputs.start).data);
+            const bool isDirect = variables.start == 0 && !widens_;
+            lane_.multiply(rows, stride, {planes_, pitch_, count, samples},
+                           isDirect ? target : band_);
+            const int padded = int(alignSize(samples, lane_.lanes));
+            for (int i = 0; i < band && !isDirect; ++i) {
+                const Reals share = Reals{band_, shape_.isDouble} + i * pitch_;
+                double* total = static_cast<double*>(target) + i * pitch_;
+                variables.start ? job_.simd.addScaled(share, padded, 1, total)
+                                : job_.simd.scale(share, padded, 1, 0, total, true);
+            }
+        }
+    }
+
+    /// Turns coefficients into words.
+    void convert(Reals from, size_t stride, int count, void* to) const {
+        if (stride == 1)
+            return job_.simd.scale(from, count, 1, 0, to, shape_.isDouble);
+        for (int v = 0; v < count; ++v)
+            if (shape_.isDouble)
+                static_cast<double*>(to)[v] = from[v * stride];
+            else
+                static_cast<float*>(to)[v] = float(from[v * stride]);
+    }
+
+    void write(Range samples, Range outputs) {
+        const Side& to = job_.to;
+        const size_t step = pitch_ * to.element();
+        for (int i = 0; i < outputs.size(); ++i)
+            job_.finish(sums(i), samples.size(), outputs.start + i,
+                        to.isPlanar() ? to.at(samples.start, outputs.start + i)
+                                      : results_ + i * step);
+        if (!to.isPlanar())
+            runtime::transpose(results_, step, outputs.size(), samples.size(), to.element(),
+                               to.at(samples.start, outputs.start), to.view.sampleStep);
+    }
+
+    void writeLengths(Range samples) {
+        const Side& to = job_.to;
+        const bool isDouble = to.depth == CV_64F;
+        if (to.isPlanar())
+            return job_.simd.roots(squares(), samples.size(), to.at(samples.start, 0), isDouble);
+        job_.simd.roots(squares(), samples.size(), results_, isDouble);
+        to.inRuns(samples, [&](int first, int count) {
+            runtime::transpose(results_ + (first - samples.start) * to.element(), 0, 1, count,
+                               to.element(), to.at(first, 0), to.view.sampleStep);
+        });
+    }
+
+    const Job& job_;
+    const Shape& shape_;
+    const PlaneLoops& lane_;
+    size_t word_, pitch_;
+    bool widens_;  ///< Whether sums of floats are collected in doubles.
+    AutoBuffer<uchar, 16384> memory_;
+    uchar *planes_, *stored_, *gathered_, *band_, *sums_, *results_, *squares_;
+};
+
+const char* mapInBlocks(const Job& job) {
+    const Blocks::Shape shape = Blocks::shapeFor(job);
+    const int outputs = job.map.outputs(), blocks = (job.count - 1) / shape.samples + 1;
+    const double work = double(job.count) * (job.map.variables() + 8) * (outputs + 8);
+    const int threads = work < 2 * productsWorthAThread ? 1 : getNumThreads();
+    // Too few blocks for the threads are cut between their outputs.
+    const int cuts = job.map.isDistance || threads == 1
+                         ? 1
+                         : std::clamp(2 * threads / blocks, 1, (outputs + 15) / 16);
+    const auto boundary = [&](int cut) {
+        return std::min(outputs, int(alignSize(size_t(outputs) * cut / cuts, bandOutputs)));
+    };
+    const auto mapParts = [&](const Range& parts) {
+        Blocks own(job, shape);
+        for (int part = parts.start; part < parts.end; ++part) {
+            const int first = part / cuts * shape.samples, cut = part % cuts;
+            own.map({first, first + std::min(shape.samples, job.count - first)},
+                    {boundary(cut), boundary(cut + 1)});
+        }
+    };
+    if (threads > 1)
+        parallel_for_({0, blocks * cuts}, mapParts,
+                      std::min(work / productsWorthAThread, 4.0 * threads));
+    else
+        mapParts({0, blocks});
+    return shape.isDouble ? "planes, double" : "planes, float";
+}
+
+/// Reads `count` values of a sample from variable `first` on, less their centre.
+void readCentred(const Job& job, int sample, int first, int count, double* to, uchar* buffer) {
+    const Side& from = job.from;
+    const uchar* values = from.at(sample, first);
+    if (size_t(from.view.variableStep) != from.element()) {
+        runtime::transpose(values, from.view.variableStep, count, 1, from.element(), buffer, 0);
+        values = buffer;
+    }
+    job.simd.doubles.centre(from.depth, values, 0, {}, {to, 0, 1, count});
+    if (job.map.centre.data)
+        job.simd.addScaled(job.map.centre + first, count, -1, to);
+}
+
+/// Sets sum `o` of each sample's row of `sums` to that of output `outputs.start + o`.
+void sumFewSamples(const Job& job, Range outputs, double* sums) {
+    constexpr int slab = 256;
+    const Map& map = job.map;
+    alignas(64) double centred[maxFewSamples][slab], buffer[slab];
+    std::fill_n(sums, job.count * outputs.size(), 0);
+    for (int first = 0, count = 0; first < map.variables(); first += count) {
+        count = std::min(slab, map.variables() - first);
+        for (int s = 0; s < job.count; ++s)
+            readCentred(job, s, first, count, centred[s], reinterpret_cast<uchar*>(buffer));
+        for (int v = 0; map.isTransposed && v < count; ++v)
+            for (int s = 0; s < job.count; ++s)
+                job.simd.addScaled(map.row(first + v) + outputs.start, outputs.size(),
+                                   centred[s][v], sums + s * outputs.size());
+        for (int o = map.isDistance ? std::max(first, outputs.start) : outputs.start;
+             !map.isTransposed && o < outputs.end; ++o)
+            for (int s = 0; s < job.count; ++s)
+                sums[s * outputs.size() + o - outputs.start] +=
+                    job.simd.dot(map.row(o) + first, centred[s], count);
     }
 }
 
-/// Samples of so few variables would leave most of each vector empty, so they are taken apart into
-/// one plane for each variable.
-constexpr int maxPlanes = 8, planeSamples = 256;
-
-template <typename T>
-void readPlane(const uchar* first, int64_t step, int count, double centre, double* plane) {
-    for (int s = 0; s < count; ++s)
-        plane[s] = *reinterpret_cast<const T*>(first + s * step) - centre;
+const char* mapFewSamples(const Job& job) {
+    constexpr int slab = 256;
+    const Map& map = job.map;
+    const Side& to = job.to;
+    double sums[maxFewSamples * slab], squares[maxFewSamples] = {}, results[slab];
+    for (int first = 0, count = 0; first < map.outputs(); first += count) {
+        count = std::min(slab, map.outputs() - first);
+        sumFewSamples(job, {first, first + count}, sums);
+        for (int s = 0; s < job.count; ++s) {
+            double* own = sums + s * count;
+            if (map.isDistance) {
+                squares[s] += job.simd.dot({own}, own, count);
+                continue;
+            }
+            for (int o = 0; map.scales.data && o < count; ++o)
+                own[o] *= map.scales[first + o];
+            if (map.bias.data)
+                job.simd.addScaled(map.bias + first, count, 1, own);
+            job.simd.scale({own}, count, 1, 0, results, to.depth == CV_64F);
+            runtime::transpose(reinterpret_cast<uchar*>(results), 0, 1, count, to.element(),
+                               to.at(s, first), to.view.variableStep);
+        }
+    }
+    for (int s = 0; map.isDistance && s < job.count; ++s)
+        job.simd.roots(squares + s, 1, to.at(s, 0), to.depth == CV_64F);
+    return "rows, double";
 }
 
-template <typename T>
-void writePlane(const double* plane, int count, int64_t step, uchar* first) {
-    for (int s = 0; s < count; ++s)
-        *reinterpret_cast<T*>(first + s * step) = T(plane[s]);
+/// Whether `result` can be written as it is: it has its final shape, and holds no input.
+bool isReusable(const Mat& result, Size size, int type, const Map& map, const Mat& samples) {
+    const auto holds = [&](const void* start, const void* end) {
+        const std::less<const void*> before;
+        return start && before(start, result.dataend) && before(result.data, end);
+    };
+    const auto holdsVector = [&](Reals vector, int length) {
+        return vector.data && holds(vector.data, (vector + length).data);
+    };
+    return result.dims == 2 && result.size() == size && result.type() == type &&
+           !holds(samples.data, samples.dataend) && !holds(map.matrix.data, map.matrix.dataend) &&
+           !holdsVector(map.centre, map.variables()) && !holdsVector(map.bias, map.outputs());
 }
 
 }  // namespace
 
-void AffineMap::mapPlanes(const cov::SampleSet& set, Range samples, bool lengthOnly,
-                          const cov::View& to, Mat& result) const {
-    static constexpr decltype(&readPlane<uchar>) readers[] = {
-        readPlane<uchar>, readPlane<schar>, readPlane<ushort>, readPlane<short>,
-        readPlane<int>,   readPlane<float>, readPlane<double>};
-    const auto write = result.depth() == CV_64F ? writePlane<double> : writePlane<float>;
-    const cov::View& from = set.view(false);
-    double planes[maxPlanes][planeSamples], output[planeSamples], squares[planeSamples];
-    for (int first = samples.start, count = 0; first < samples.end; first += count) {
-        count = std::min({planeSamples, samples.end - first, set.restOfRow(first)});
-        for (int v = 0; v < matrix_.cols; ++v)
-            readers[set.shape().depth](set.sample(false, first) + v * from.variableStep,
-                                       from.sampleStep, count, centre_(v), planes[v]);
-        uchar* target = result.data + first * to.sampleStep;
-        std::fill_n(squares, count, 0);
-        for (int k = 0; k < matrix_.rows; ++k) {
-            std::fill_n(output, count, bias_(k));
-            for (int v = 0; v < (isTriangular_ ? k + 1 : matrix_.cols); ++v) {
-                const double coefficient = matrix_(k, v);
-                for (int s = 0; s < count; ++s)
-                    output[s] += coefficient * planes[v][s];
-            }
-            if (!lengthOnly)
-                write(output, count, to.sampleStep, target + k * to.variableStep);
-            for (int s = 0; lengthOnly && s < count; ++s)
-                squares[s] += output[s] * output[s];
-        }
-        if (lengthOnly) {
-            hal::sqrt64f(squares, output, count);
-            write(output, count, to.sampleStep, target);
-        }
-    }
+const char* applyOnCpu(const Map& map, const cov::Request& request, OutputArray result) {
+    Mat samples = runtime::hostInput(request.x);
+    const Size size = resultSize(map, request);
+    const bool isInPlace =
+        result.isMat() && isReusable(result.getMatRef(), size, request.resultDepth, map, samples);
+    Mat fresh;
+    if (!isInPlace)
+        fresh.create(size, request.resultDepth);
+    const bool isImage = samples.channels() > 1;
+    const Job job{map, sideOf(samples, isImage, request.byColumns),
+                  sideOf(isInPlace ? result.getMatRef() : fresh, isImage && map.isDistance,
+                         request.byColumns),
+                  int(request.samplesOf(request.x))};
+    const char* algorithm = job.count <= maxFewSamples && map.matrix.cols >= minLongRow
+                                ? mapFewSamples(job)
+                                : mapInBlocks(job);
+    samples.release();  // It may be a view of a UMat that is also the result.
+    if (!isInPlace)
+        cov::deliver(fresh, result);
+    return algorithm;
 }
 
-const char* AffineMap::cpuAlgorithm(const cov::Request& request) const {
-    return usesPlanes()                     ? "planes, double"
-           : laneDepthOf(request) == CV_64F ? "blocks, double"
-                                            : "blocks, float";
-}
-
-bool AffineMap::usesPlanes() const {
-    return std::max(matrix_.rows, matrix_.cols) <= maxPlanes;
-}
-
-Mat AffineMap::onCpu(const cov::Request& request, bool lengthOnly) const {
-    const cov::Inputs<Mat> in{runtime::hostInput(request.x), {}, {}, {}, {}};
-    const cov::Layout layout = cov::layoutOf(request, in);
-    const cov::SampleSet set(request, in, layout, 0);
-    Mat result(resultSize(request, lengthOnly), request.resultDepth);
-    const cov::View view = cov::matrixView(lengthOnly ? result.reshape(1, set.count()) : result,
-                                           request.byColumns && !lengthOnly);
-    const double stripes =
-        std::min(double(set.count()) * double(matrix_.total() + 64) / 1e6, 4.0 * getNumThreads());
-    const auto inStripes = [&](const auto& map) {
-        stripes >= 2 ? parallel_for_({0, set.count()}, map, stripes) : map(Range(0, set.count()));
-    };
-    if (usesPlanes()) {
-        inStripes([&](const Range& samples) { mapPlanes(set, samples, lengthOnly, view, result); });
-        return result;
-    }
-
-    const int laneDepth = laneDepthOf(request), variables = matrix_.cols, outputs = matrix_.rows;
-    const cov::Lane lane = laneDepth == CV_64F ? cov::Lane::Double : cov::Lane::Float;
-    const std::pair<Mat, Mat> offsets = offsetsFor(laneDepth);
-    const int pitch = cov::panelPitch(outputs),
-              padded = int(alignSize(outputs, cov::simd(lane).lanes));
-    Mat transposed = Mat::zeros(variables, pitch, laneDepth);
-    Mat(matrix_.t()).convertTo(transposed.colRange(0, outputs), laneDepth);
-    const cov::Panel coefficients{transposed.data, size_t(pitch), variables, outputs};
-    Mat_<double> biases(blockSamples, std::max(padded, int(alignSize(outputs, 4))), 0.0);
-    repeat(offsets.second, blockSamples, 1, biases.colRange(0, outputs));
-
-    const auto mapSamples = [&](const Range& samples) {
-        cov::BlockReader reader(set, samples, blockSamples);
-        cov::PanelBuffer buffer(lane, offsets.first, blockSamples);
-        Mat_<double> products(biases.size());
-        for (int first = samples.start; reader.next(); first += reader.size()) {
-            std::copy_n(biases[0], biases.total(), products[0]);
-            const cov::Panel centred = buffer.fill(
-                layout.shape.depth, reader.rows({false, 0, variables}), reader.size(), nullptr);
-            cov::simd(lane).addMapped(centred, coefficients, isTriangular_, products[0],
-                                      products.step1());
-            (result.depth() == CV_64F ? store<double>
-                                      : store<float>)(products, reader.size(), outputs, lengthOnly,
-                                                      view, result.data + first * view.sampleStep);
-        }
-    };
-    inStripes(mapSamples);
-    return result;
-}
-
-}  // namespace cv::cvx::detail
+}  // namespace cv::cvx::projection

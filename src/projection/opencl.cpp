@@ -1,106 +1,125 @@
 #include "covariance/plan.hpp"
-#include "projection/affine_map.hpp"
+#include "projection/uploads.hpp"
 #include "runtime/arrays.hpp"
 #include "runtime/dispatch.hpp"
-#include "runtime/selection.hpp"
 
-namespace cv::cvx::detail {
+namespace cv::cvx::projection {
 namespace {
 
 /// With fewer variables than this, tensor cores would mostly multiply padding.
 constexpr int minTensorVariables = 12;
+constexpr int maxShortVariables = 8, minLongVariables = 512;
+constexpr size_t maxGroupsDown = 65535;
 
-struct Plan {
-    bool onTensorCores;
-    int step;   ///< The variables that a warp takes at once.
-    int chunk;  ///< The outputs that a warp computes at once.
-    size_t groupSize;
+enum class Scheme {
+    TensorBlocks,  ///< affine.cl
+    Blocks,        ///< affine.cl
+    Direct,        ///< direct.cl
+    SharedSamples  ///< direct.cl
 };
 
-Plan makePlan(int laneDepth, int variables, int outputs, const runtime::DeviceTraits& traits) {
-    if (laneDepth == CV_64F && !traits.fp64)
+struct Plan {
+    Scheme scheme;
+    Packing packing;
+    size_t groupSize, groupsAcross, groupsDown;
+};
+
+int chunkFor(int outputs, int least, int most) {
+    while (least < std::min(most, outputs))
+        least *= 2;
+    return least;
+}
+
+Plan makePlan(const Map& map, int laneDepth, size_t count, const runtime::DeviceTraits& traits) {
+    const bool isDouble = laneDepth == CV_64F;
+    if (isDouble && !traits.fp64)
         runtime::decline(
             "the device has no fp64, which is needed for a CV_64F result and for CV_32S "
             "and CV_64F samples");
-    const bool isDouble = laneDepth == CV_64F;
+    const int variables = map.variables(), outputs = map.outputs();
+    const size_t units = traits.computeUnits;
+    const size_t groupSize = std::min<size_t>(cov::helperGroupSize(traits), 128);
+    const auto planOf = [&](Scheme scheme, int chunk, int step, size_t items, size_t groups) {
+        // A distance needs all of its sample's outputs in one place.
+        const size_t down = map.isDistance ? 1 : std::max<size_t>(4 * units / groups, 1);
+        return Plan{scheme,
+                    {laneDepth, chunk, step},
+                    items,
+                    groups,
+                    std::min<size_t>({down, divUp(size_t(outputs), chunk), maxGroupsDown})};
+    };
+    if (traits.isCpu) {
+        const size_t worthwhile = size_t(double(count) * (variables + 4) * (outputs + 4) / 1e5) + 1;
+        return planOf(Scheme::Direct, chunkFor(outputs, 4, isDouble ? 16 : 32), 1, 1,
+                      std::min({divUp(count, 4), worthwhile, 16 * units}));
+    }
+    if (variables <= maxShortVariables && (map.isDistance || outputs <= 4))
+        return planOf(Scheme::Direct, chunkFor(outputs, 4, 8), 1, groupSize,
+                      divUp(count, unsigned(4 * groupSize)));
+    if (!map.isDistance && variables >= minLongVariables && count * outputs <= 512 * units &&
+        size_t(outputs) <= maxGroupsDown)
+        return {Scheme::SharedSamples,
+                {laneDepth, 4, 1},
+                groupSize,
+                divUp(count, 4),
+                divUp(size_t(outputs), 4)};
     const bool onTensorCores =
-        !traits.isCpu && variables >= minTensorVariables &&
+        variables >= minTensorVariables &&
         cov::hasTensorCores(isDouble ? cov::Step::Double : cov::Step::Halves, traits);
-    const int widest = (onTensorCores ? 64 : 32) / (isDouble ? 2 : 1);
-    int chunk = 8;
-    while (chunk < std::min(widest, outputs))
-        chunk *= 2;
-    return {onTensorCores, onTensorCores ? 16 : 4, chunk,
-            std::min<size_t>(cov::helperGroupSize(traits), 128)};
+    return planOf(onTensorCores ? Scheme::TensorBlocks : Scheme::Blocks,
+                  chunkFor(outputs, 8, (onTensorCores ? 64 : 32) / (isDouble ? 2 : 1)),
+                  onTensorCores ? 16 : 4, groupSize, divUp(count, unsigned(groupSize)));
+}
+
+ocl::Kernel kernelFor(const Map& map, const Plan& plan, const cov::Shape& shape, bool isWrapped) {
+    const int laneDepth = plan.packing.laneDepth;
+    runtime::Defines defines;
+    defines.set("T", runtime::depthName(shape.depth)).set("LANE", runtime::depthName(laneDepth));
+    defines.set("RESULT", runtime::depthName(shape.resultDepth));
+    defines.set("LANE_BITS", 8 * CV_ELEM_SIZE(laneDepth)).set("CHUNK", plan.packing.chunk);
+    defines.set("GROUP", plan.groupSize).set("WRAPPED", isWrapped);
+    defines.set("IS_DISTANCE", map.isDistance);
+    if (plan.packing.step == 1) {
+        defines.set("SHARES_SAMPLES", plan.scheme == Scheme::SharedSamples);
+        defines.set("VARIABLES", shape.variablesX <= 4 ? shape.variablesX : 0);
+        return runtime::builtinKernel("projection/direct.cl", "mapSamples", defines);
+    }
+    const int bytes = CV_ELEM_SIZE1(shape.depth), quad = std::min(16, 4 * bytes);
+    defines.set("PTX", plan.scheme == Scheme::TensorBlocks).set("STEP", plan.packing.step);
+    defines.set("T_BYTES", bytes);
+    defines.set("ALIGNED",
+                !shape.byColumns && shape.variablesX % 4 == 0 && shape.alignment % quad == 0);
+    return runtime::builtinKernel("projection/affine.cl", "mapSamples", defines);
 }
 
 }  // namespace
 
-/// The centre, the bias, then the matrix as [step][output][variable], all padded with
-/// zeros.
-UMat AffineMap::coefficientsOnDevice(int laneDepth, int stepVariables, int chunk) const {
-    const std::lock_guard lock(mutex_);
-    UMat& uploaded = uploads_[{&runtime::requireDevice(), laneDepth, stepVariables, chunk}];
-    if (!uploaded.empty())
-        return uploaded;
-    const int variables = int(alignSize(matrix_.cols, stepVariables)),
-              outputs = int(alignSize(matrix_.rows, std::max(chunk, stepVariables)));
-    const int steps = variables / stepVariables, header = steps + outputs / stepVariables;
-    Mat packed = Mat::zeros(header + steps * outputs, stepVariables, laneDepth);
-    const Mat flatHeader = packed.rowRange(0, header).reshape(1, 1);
-    const auto [centre, bias] = offsetsFor(laneDepth);
-    centre.copyTo(flatHeader.colRange(0, matrix_.cols));
-    bias.convertTo(flatHeader.colRange(variables, variables + matrix_.rows), laneDepth);
-    for (int step = 0; step < steps; ++step) {
-        const int first = step * stepVariables,
-                  width = std::min(stepVariables, matrix_.cols - first);
-        matrix_.colRange(first, first + width)
-            .convertTo(packed(Rect(0, header + step * outputs, width, matrix_.rows)), laneDepth);
-    }
-    return uploaded = runtime::deviceInput(packed);
-}
-
-std::string AffineMap::onDevice(const cov::Request& request, OutputArray result, bool lengthOnly,
-                                const runtime::DeviceTraits& traits) const {
+std::string applyOnDevice(const Map& map, const cov::Request& request, OutputArray result,
+                          const runtime::DeviceTraits& traits) {
     using cv::ocl::KernelArg;
-    const int laneDepth = laneDepthOf(request);
-    const Plan plan = makePlan(laneDepth, matrix_.cols, matrix_.rows, traits);
+    const int laneDepth = laneDepthOf(request.x.depth(), request.resultDepth);
+    const Plan plan = makePlan(map, laneDepth, request.samplesOf(request.x), traits);
     const cov::Inputs<UMat> in{runtime::deviceInput(request.x), {}, {}, {}, {}};
     const cov::Layout layout = cov::layoutOf(request, in);
     const cov::Shape& shape = layout.shape;
-    const UMat coefficients = coefficientsOnDevice(laneDepth, plan.step, plan.chunk);
-    const runtime::DeviceOutput output(result, resultSize(request, lengthOnly), request.resultDepth,
+    const UMat coefficients = coefficientsOnDevice(map, plan.packing);
+    const runtime::DeviceOutput output(result, resultSize(map, request), request.resultDepth,
                                        {in.x, runtime::ownUMat(request.x)});
     const UMat& target = output.array();
-    const bool isImage = lengthOnly && request.isImage();
+    const bool givesImage = map.isDistance && request.isImage();
+    cov::View to = givesImage ? cov::imageView(target) : cov::matrixView(target, request.byColumns);
+    if (!givesImage)
+        to.rowStep = shape.perRow * to.sampleStep;
 
-    const int quad = std::min(16, 4 * CV_ELEM_SIZE1(shape.depth));
-    const bool isAligned =
-        !shape.byColumns && shape.variablesX % 4 == 0 && shape.alignment % quad == 0;
-    runtime::Defines defines;
-    defines.set("T", runtime::depthName(shape.depth)).set("LANE", runtime::depthName(laneDepth));
-    defines.set("RESULT", runtime::depthName(request.resultDepth))
-        .set("LANE_BITS", 8 * CV_ELEM_SIZE(laneDepth));
-    defines.set("PTX", plan.onTensorCores)
-        .set("T_BYTES", CV_ELEM_SIZE1(shape.depth))
-        .set("STEP", plan.step)
-
-        .set("CHUNK", plan.chunk)
-        .set("GROUP", plan.groupSize);
-    defines.set("ALIGNED", isAligned)
-        .set("LENGTH_ONLY", lengthOnly)
-        .set("TRIANGULAR", isTriangular_);
-    defines.set("WRAPPED", shape.wrapped || (isImage && !target.isContinuous()));
-    const size_t groups = divUp(size_t(shape.count), unsigned(plan.groupSize));
-    runtime::builtinKernel("projection/affine.cl", "mapSamples", defines)
-        .run(ocl::Grid::ofGroups({groups}, {plan.groupSize}), KernelArg::PtrReadOnly(in.x),
-             layout.x, KernelArg::PtrReadOnly(coefficients), KernelArg::PtrWriteOnly(target),
-             isImage ? cov::imageView(target) : cov::matrixView(target, request.byColumns),
-             uint32_t(shape.count), uint32_t(request.isImage() ? shape.perRow : 0), matrix_.cols,
-             matrix_.rows);
+    kernelFor(map, plan, shape, shape.wrapped || (givesImage && !target.isContinuous()))
+        .run(ocl::Grid::ofGroups({plan.groupsAcross, plan.groupsDown}, {plan.groupSize, 1}),
+             KernelArg::PtrReadOnly(in.x), layout.x, KernelArg::PtrReadOnly(coefficients),
+             KernelArg::PtrWriteOnly(target), to, uint32_t(shape.count), uint32_t(shape.perRow),
+             map.variables(), map.outputs());
     output.commit();
-    return std::string(plan.onTensorCores ? "tensor blocks, " : "blocks, ") +
-           runtime::depthName(laneDepth);
+    static const char* const names[] = {"tensor blocks, ", "blocks, ", "direct, ",
+                                        "shared samples, "};
+    return std::string(names[int(plan.scheme)]) + runtime::depthName(laneDepth);
 }
 
-}  // namespace cv::cvx::detail
+}  // namespace cv::cvx::projection

@@ -1,9 +1,10 @@
 #include <opencv2/cvx/projection.hpp>
 
 #include "projection/affine_map.hpp"
-#include "projection/lapack.hpp"
+#include "projection/factorise.hpp"
 #include "projection/singularity.hpp"
 #include "runtime/arrays.hpp"
+#include "runtime/transpose.hpp"
 
 #include <functional>
 
@@ -14,19 +15,45 @@ using cov::refuse;
 
 /// LAPACK counts its 2 n^2 words of work space in 32 bits.
 constexpr int maxEigenSize = 32000;
+constexpr int stripValues = 1 << 15;
 
 /// Turns eigenvectors of the scrambled covariance into those of the normal one.
 Mat_<double> unscramble(const Mat_<double>& vectors, InputArray data, const Mat& mean,
                         bool byColumns) {
-    Mat deviations;
-    runtime::convertOnHost(data, deviations, CV_64F);
-    deviations = deviations.reshape(1, data.channels() > 1 ? int(data.total()) : deviations.rows);
-    deviations -=
-        repeat(Mat_<double>(mean), deviations.rows / mean.rows, deviations.cols / mean.cols);
-    cov::Request request(deviations);
-    request.byColumns = !byColumns;
-    const Mat mapped = detail::AffineMap(vectors, {}, {}).onCpu(request, false);
-    Mat_<double> result = byColumns ? Mat(mapped.t()) : mapped;
+    // Each variable is a sample of this map, so its mean is not the map's centre. Centring strips
+    // of variables spares a copy of all the data.
+    Mat samples = runtime::hostInput(data);
+    if (samples.channels() > 1)
+        samples = (samples.isContinuous() ? samples : samples.clone()).reshape(1, vectors.cols);
+    const int variables = byColumns ? samples.rows : samples.cols;
+    const int stripVariables = std::max(64, stripValues / vectors.cols);
+    const projection::Reals means{mean.data, mean.depth() == CV_64F};
+    Mat_<double> result(vectors.rows, variables);
+    const auto mapStrips = [&](const Range& strips) {
+        Mat deviations, mapped;
+        for (int strip = strips.start; strip < strips.end; ++strip) {
+            const int first = strip * stripVariables;
+            const Range some(first, first + std::min(stripVariables, variables - first));
+            runtime::convertOnHost(byColumns ? samples.rowRange(some) : samples.colRange(some),
+                                   deviations, CV_64F);
+            for (int row = 0; row < deviations.rows; ++row) {
+                double* values = deviations.ptr<double>(row);
+                if (!byColumns)
+                    projection::loops().addScaled(means + first, some.size(), -1, values);
+                for (int s = 0; byColumns && s < deviations.cols; ++s)
+                    values[s] -= means[first + row];
+            }
+            cov::Request request(deviations);
+            request.byColumns = !byColumns;
+            Mat target = result.colRange(some);
+            projection::applyOnCpu({vectors}, request, byColumns ? mapped : target);
+            if (byColumns)
+                runtime::transpose(mapped.data, mapped.step, mapped.rows, mapped.cols,
+                                   sizeof(double), target.data, target.step);
+        }
+    };
+    const Range strips(0, (variables - 1) / stripVariables + 1);
+    strips.size() > 2 ? parallel_for_(strips, mapStrips, 4 * getNumThreads()) : mapStrips(strips);
     // A component without variance, which n samples about their mean always have, is now rounding
     // noise that lies along the others.
     projection::orthonormalise(result);
@@ -56,26 +83,27 @@ void analyse(PCA& pca, InputArray data, InputArray givenMean, int flags,
                              (shape.byColumns ? COVAR_COLS : COVAR_ROWS) |
                              (mean.empty() ? 0 : COVAR_USE_AVG),
                          depth);
-    if (!checkRange(covar))
+    if (!projection::isFinite(covar))
         refuse("data holds a NaN or an infinity. Replace such values, or drop their samples");
-    const projection::Eigen eigen = projection::eigenOf(covar);
-    const Mat_<double> values = max(eigen.values, 0);
+    projection::Eigen eigen = projection::eigenOf(covar);
+    Mat_<double>& values = eigen.values;
+    for (int i = 0; i < values.rows; ++i)
+        values(i) = std::max(values(i), 0.0);
     const int kept = countToKeep(values);
 
     Mat_<double> vectors = eigen.vectors.rowRange(0, kept);
     if (isScrambled)
         vectors = unscramble(vectors, data, mean, shape.byColumns);
-    for (int i = 0; i < kept; ++i) {
-        double least = 0, greatest = 0;
-        minMaxIdx(vectors.row(i), &least, &greatest);
-        if (greatest < -least)
-            vectors.row(i) *= -1;
-    }
     // New Mats, because copies of this object share the old ones.
-    pca = PCA();
-    pca.mean = mean;
-    values.rowRange(0, kept).convertTo(pca.eigenvalues, depth);
-    vectors.convertTo(pca.eigenvectors, depth);
+    Mat eigenvalues(kept, 1, depth), eigenvectors(vectors.size(), depth);
+    const projection::Loops& simd = projection::loops();
+    simd.scale({values[0]}, kept, 1, 0, eigenvalues.data, depth == CV_64F);
+    for (int i = 0; i < kept; ++i)
+        simd.scale({vectors[i]}, vectors.cols, simd.signOfLargest(vectors[i], vectors.cols), 0,
+                   eigenvectors.ptr(i), depth == CV_64F);
+    pca.mean = std::move(mean);
+    pca.eigenvalues = std::move(eigenvalues);
+    pca.eigenvectors = std::move(eigenvectors);
 }
 
 cov::Request requestFor(const PCA& pca, InputArray input, const char* name) {
@@ -90,6 +118,21 @@ cov::Request requestFor(const PCA& pca, InputArray input, const char* name) {
     request.resultDepth = std::max(CV_32F, pca.mean.depth());
     return request;
 }
+
+/// A PCA's members as floats or doubles, which they are unless its user set others.
+class Model {
+public:
+    explicit Model(const PCA& pca)
+        : components(projection::asReals(pca.eigenvectors, convertedComponents_, false)),
+          mean(projection::valuesOf(pca.mean, convertedMean_)) {}
+
+private:
+    Mat convertedComponents_, convertedMean_;
+
+public:
+    const Mat& components;
+    const projection::Reals mean;
+};
 
 }  // namespace
 
@@ -124,7 +167,8 @@ PCA& PCA::operator()(InputArray data, InputArray givenMean, int flags, double re
 
 void PCA::project(InputArray samples, OutputArray result) const {
     const cov::Request request = requestFor(*this, samples, "samples");
-    detail::AffineMap(eigenvectors, mean, {}).apply(request, result, false);
+    const Model model(*this);
+    projection::apply({model.components, model.mean}, request, result);
 }
 
 Mat PCA::project(InputArray samples) const {
@@ -135,7 +179,11 @@ Mat PCA::project(InputArray samples) const {
 
 void PCA::backProject(InputArray coordinates, OutputArray result) const {
     const cov::Request request = requestFor(*this, coordinates, "coordinates");
-    detail::AffineMap(Mat(eigenvectors.t()), {}, mean).apply(request, result, false);
+    const Model model(*this);
+    projection::Map map{model.components};
+    map.bias = model.mean;
+    map.isTransposed = true;
+    projection::apply(map, request, result);
 }
 
 Mat PCA::backProject(InputArray coordinates) const {
@@ -149,20 +197,24 @@ void PCA::whiten(InputArray samples, OutputArray result, double regularisation) 
     projection::requireRegularisation(regularisation);
     if (eigenvalues.total() * eigenvalues.channels() != size_t(eigenvectors.rows))
         refuse("the PCA needs one eigenvalue for each eigenvector. Keep the same rows of both");
-    const Mat_<double> variances = eigenvalues.clone().reshape(1, eigenvectors.rows);
-    const double noise = regularisation > 0 ? 0
-                                            : norm(variances, NORM_INF) *
-                                                  projection::precisionOf(eigenvalues.depth());
-    Mat_<double> matrix;
-    eigenvectors.convertTo(matrix, CV_64F);
-    for (int i = 0; i < matrix.rows; ++i) {
-        if (!(variances(i) + regularisation > noise))
+    Mat converted;
+    const projection::Reals variances = projection::valuesOf(eigenvalues, converted);
+    double noise = 0;
+    for (int i = 0; regularisation == 0 && i < eigenvectors.rows; ++i)
+        noise =
+            std::max(noise, std::abs(variances[i]) * projection::precisionOf(eigenvalues.depth()));
+    AutoBuffer<double> scales(eigenvectors.rows);
+    for (int i = 0; i < eigenvectors.rows; ++i) {
+        if (!(variances[i] + regularisation > noise))
             refuse(format("component %d has no variance, so it cannot be whitened. Pass a "
                           "regularisation, or keep fewer components",
                           i));
-        matrix.row(i) *= 1 / std::sqrt(variances(i) + regularisation);
+        scales[i] = 1 / std::sqrt(variances[i] + regularisation);
     }
-    detail::AffineMap(matrix, mean, {}).apply(request, result, false);
+    const Model model(*this);
+    projection::Map map{model.components, model.mean};
+    map.scales = {scales.data()};
+    projection::apply(map, request, result);
 }
 
 }  // namespace cv::cvx

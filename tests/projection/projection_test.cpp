@@ -68,6 +68,142 @@ TEST(Mahalanobis, MatchesTheDefinitionInEachLayout) {
     }
 }
 
+struct MapCase {
+    int count, variables, kept, depth, modelDepth;
+    enum { Rows, RowsRoi, Columns, Image, ImageRoi } form;
+};
+
+/// Checks all four maps of one case against products in doubles, into ROIs that keep their margins.
+void checkMaps(const MapCase& c, cv::RNG& rng) {
+    SCOPED_TRACE(cv::format("%d x %d of depth %d in form %d, to %d of depth %d", c.count,
+                            c.variables, c.depth, c.form, c.kept, c.modelDepth));
+    const bool inColumns = c.form == MapCase::Columns, isImage = c.form >= MapCase::Image;
+    const auto random = [&](int rows, int cols, int depth, double low, double high) {
+        cv::Mat whole(rows, cols + 1, depth);
+        rng.fill(whole, cv::RNG::UNIFORM, low, high);
+        return whole.colRange(0, cols);
+    };
+    const auto oriented = [&](const cv::Mat& m) { return inColumns ? cv::Mat(m.t()) : m; };
+    const int imageRows = c.count % 3 ? 1 : 3;
+    const auto place = [&](const cv::Mat& rows) {
+        const cv::Mat shaped =
+            isImage ? rows.clone().reshape(rows.cols, imageRows) : oriented(rows);
+        return c.form == MapCase::Rows || c.form == MapCase::Image ? upload(shaped)
+                                                                   : uploadAsRoi(shaped);
+    };
+    const auto expectResult = [&](const cv::Mat_<double>& expected, const auto& compute) {
+        cv::Mat blank(expected.rows + 2, expected.cols + 3, c.modelDepth, cv::Scalar(-7));
+        const cv::Rect roi({1, 1}, expected.size());
+        const cv::UMat parent = upload(blank);
+        support::hasDevice() ? compute(parent(roi)) : compute(blank(roi));
+        EXPECT_TRUE(support::ranOnTestDevice());
+        cv::Mat written = support::hasDevice() ? download(parent) : blank;
+        // One value may be small by chance.
+        const double scale = std::max(cv::norm(expected, cv::NORM_INF), 50.0);
+        EXPECT_TRUE(cv::checkRange(written));
+        EXPECT_LT(cv::norm(cv::Mat_<double>(written(roi)), expected, cv::NORM_INF) / scale,
+                  boundFor(c.modelDepth));
+        written(roi) = -7;
+        EXPECT_EQ(cv::countNonZero(written != -7), 0);
+    };
+
+    cvx::PCA pca;
+    const cv::Mat mean = random(1, c.variables, c.modelDepth, 40, 60);
+    pca.mean = oriented(mean);
+    pca.eigenvectors = random(c.kept, c.variables, c.modelDepth, -1, 1);
+    pca.eigenvalues = random(c.kept, 1, c.modelDepth, 1, 4);
+    const cv::Mat samples = random(c.count, c.variables, c.depth, 0, 100);
+    const cv::Mat_<double> centred = deviations(samples, mean), vectors = pca.eigenvectors;
+    const cv::UMat input = place(samples);
+    const cv::Mat_<double> projected = centred * vectors.t();
+    expectResult(oriented(projected), [&](cv::OutputArray out) { pca.project(input, out); });
+    cv::Mat_<double> scales;
+    cv::pow(cv::Mat_<double>(pca.eigenvalues), -0.5, scales);
+    expectResult(oriented(projected * cv::Mat::diag(scales)),
+                 [&](cv::OutputArray out) { pca.whiten(input, out); });
+    const cv::Mat coordinates = random(c.count, c.kept, c.depth, 0, 100);
+    if (!isImage || c.kept > 1)
+        expectResult(oriented(deviations(cv::Mat_<double>(coordinates) * vectors, -mean)),
+                     [&](cv::OutputArray out) { pca.backProject(place(coordinates), out); });
+
+    // The inverse of I + u u' is I - u u' / (1 + u' u).
+    const cv::Mat_<double> u = random(c.variables, 1, CV_64F, -0.3, 0.3), along = centred * u;
+    cv::Mat_<double> lengths;
+    cv::reduce(centred.mul(centred), lengths, 1, cv::REDUCE_SUM);
+    cv::sqrt(lengths - along.mul(along) / (1 + u.dot(u)), lengths);
+    expectResult(isImage ? cv::Mat(lengths).reshape(1, imageRows) : oriented(lengths),
+                 [&](cv::OutputArray out) {
+                     cvx::mahalanobis(input, mean, cv::Mat::eye(u.rows, u.rows, CV_64F) + u * u.t(),
+                                      out, 0, c.modelDepth,
+                                      inColumns ? cvx::SAMPLES_IN_COLS : cvx::SAMPLES_IN_ROWS);
+                 });
+}
+
+TEST(Maps, MatchTheirDefinitionsOnRandomShapes) {
+    // Each case builds its own kernels, which takes a CPU's compiler seconds.
+    const int trials = !support::hasDevice()                     ? 400
+                       : cvx::ocl::currentDevice().type == "GPU" ? 16
+                                                                 : 3;
+    cv::RNG rng(1);
+    const auto upTo = [&](double most) { return int(std::exp(rng.uniform(0.0, std::log(most)))); };
+    for (int trial = 0; trial < trials; ++trial) {
+        const int variables = 1 + upTo(trial % 20 ? 150 : 512), count = upTo(2e4 / variables);
+        checkMaps({count, variables, upTo(variables + 1), rng.uniform(0, CV_64F + 1),
+                   rng.uniform(0, 2) ? CV_32F : CV_64F, decltype(MapCase::form)(rng.uniform(0, 5))},
+                  rng);
+    }
+    if (support::hasDevice())
+        return;
+    checkMaps({40, 600, 530, CV_16S, CV_32F, MapCase::Rows}, rng);
+    checkMaps({3, 600, 270, CV_32F, CV_32F, MapCase::Columns}, rng);
+}
+
+TEST(Maps, MatchTheirDefinitionsInEachSchemeOfAGpu) {
+    cv::RNG rng(2);
+    const auto traits = pretend(Hardware::Gpu);
+    checkMaps({1503, 3, 3, CV_8U, CV_32F, MapCase::ImageRoi}, rng);
+    checkMaps({7, 530, 6, CV_32F, CV_64F, MapCase::RowsRoi}, rng);
+    checkMaps({70, 45, 37, CV_16U, CV_32F, MapCase::Columns}, rng);
+}
+
+TEST(Maps, FollowEveryChangeToAPca) {
+    cvx::PCA pca;
+    pca.mean = cv::Mat::zeros(1, 3, CV_32F);
+    pca.eigenvectors = cv::Mat::eye(3, 3, CV_32F);
+    pca.eigenvalues = cv::Mat::ones(3, 1, CV_32F);
+    const cv::UMat sample = upload(cv::Mat(cv::Matx13f(1, 2, 4)));
+    const auto lastOf = [&](auto map) {
+        cv::UMat result;
+        map(result);
+        EXPECT_TRUE(support::ranOnTestDevice());
+        return download(result).template at<float>(2);
+    };
+    const auto projected = [&] { return lastOf([&](cv::UMat& out) { pca.project(sample, out); }); };
+    const auto whitened = [&] { return lastOf([&](cv::UMat& out) { pca.whiten(sample, out); }); };
+    EXPECT_EQ(projected(), 4);
+    pca.eigenvectors.at<float>(2, 0) = 3;
+    EXPECT_EQ(projected(), 7);
+    EXPECT_EQ(lastOf([&](cv::UMat& out) { pca.backProject(sample, out); }), 4);
+    pca.mean.at<float>(2) = 1;
+    EXPECT_EQ(projected(), 6);
+    EXPECT_EQ(whitened(), 6);
+    pca.eigenvalues.at<float>(2) = 4;
+    EXPECT_EQ(whitened(), 3);
+}
+
+TEST(Maps, WriteOverTheirOwnInputs) {
+    const cv::Mat samples = correlatedSamples(200, 200, CV_32F);
+    cvx::PCA pca;
+    pca.mean = samples.row(0).clone();
+    pca.eigenvectors = samples.t() / 1e4;
+    const cv::Mat expected = pca.project(samples);
+    cv::Mat own = samples.clone();
+    pca.project(own, own);
+    EXPECT_TRUE(support::identical(own, expected));
+    pca.project(samples, pca.eigenvectors);
+    EXPECT_TRUE(support::identical(pca.eigenvectors, expected));
+}
+
 TEST(Mahalanobis, KeepsANaNToItsOwnSample) {
     cv::Mat samples = correlatedSamples(100, 224, CV_32F);
     samples.at<float>(7, 223) = NAN;
@@ -171,6 +307,36 @@ TEST(Pca, RebuildsFewSamplesFromAllTheirComponents) {
                   1e-12);
         EXPECT_LT(relativeError(pca.backProject(pca.project(samples)), samples), 1e-12);
     }
+}
+
+TEST(Pca, FindsKnownSpectraOfAnySizeAndScale) {
+    cv::RNG rng(3);
+    for (const int size : {1, 2, 3, 8, 9, 31, 64, 385})
+        for (const double decay : {1.0, 0.9, 1e-2, 1e-40})
+            for (const double scale : {1.0, 1e-120, 1e120}) {
+                if (size > 64 && (decay != 0.9 || scale != 1))
+                    continue;
+                SCOPED_TRACE(cv::format("%d, %g, %g", size, decay, scale));
+                // The rows of a product of reflections, scaled, with a mean of zero given.
+                cv::Mat_<double> samples = cv::Mat::eye(size, size, CV_64F), u(1, size);
+                cv::Mat_<double> expected(size, 1);
+                for (int i = 0; i < 3; ++i) {
+                    rng.fill(u, cv::RNG::NORMAL, 0, 1);
+                    samples -= samples * u.t() * u * (2 / u.dot(u));
+                }
+                for (int i = 0; i < size; ++i) {
+                    samples.row(i) *= scale * std::pow(decay, i);
+                    expected(i) = std::pow(scale * std::pow(decay, i), 2) / size;
+                }
+                const cvx::PCA pca(samples, cv::Mat::zeros(1, size, CV_64F), cv::PCA::DATA_AS_ROW);
+                const cv::Mat vectors = pca.eigenvectors, values = pca.eigenvalues / expected(0);
+                EXPECT_LT(relativeError(values, expected / expected(0)), 1e-13);
+                EXPECT_LT(relativeError(vectors * vectors.t(), cv::Mat::eye(size, size, CV_64F)),
+                          1e-13);
+                EXPECT_LT(relativeError(vectors.t() * cv::Mat::diag(values) * vectors,
+                                        samples.t() * samples / size / expected(0)),
+                          1e-13);
+            }
 }
 
 /// Variances 16, 4, 1 and 0 along the axes.

@@ -117,6 +117,18 @@ void addProjections(std::vector<Call>& calls) {
                          pca.whiten(in[0], out[1]);
                          pca.backProject(out[0], out[2]);
                      }});
+    cvx::PCA wide;
+    wide.mean = noise(1, 515, CV_32F);
+    wide.eigenvectors = noise(5, 515, CV_32F);
+    calls.push_back(
+        {"projectLongSamples", kernelVariant, {noise(3, 515, CV_8U)}, [=](UMats& in, UMats& out) {
+             wide.project(in[0], out[0]);
+         }});
+    calls.push_back(
+        {"mahalanobisOfRows",
+         kernelVariant,
+         {samples, noise(1, 20, CV_32F), Mat::eye(20, 20, CV_32F) + 0.1},
+         [](UMats& in, UMats& out) { cvx::mahalanobis(in[0], in[1], in[2], out[0], 0, CV_32F); }});
     calls.push_back(
         {"mahalanobisInPlace",
          inPlace,

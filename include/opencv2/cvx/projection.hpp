@@ -9,7 +9,7 @@ namespace cv {
 namespace cvx {
 
 namespace detail {
-class AffineMap;
+class Metric;
 }
 
 //! @addtogroup cvx
@@ -92,7 +92,7 @@ public:
                            int layout = SAMPLES_IN_ROWS) const;
 
 private:
-    std::shared_ptr<const detail::AffineMap> whitening_;
+    std::shared_ptr<const detail::Metric> metric_;
 };
 
 /** @brief Computes the Mahalanobis distance of every sample or pixel. @see MahalanobisMetric

@@ -1,4 +1,4 @@
-// The dense factorisations, by LAPACK.
+// The dense factorisations, by LAPACK unless they are small.
 #pragma once
 
 #include <opencv2/core.hpp>
@@ -11,14 +11,14 @@ struct Eigen {
 };
 
 /// `symmetric` must be finite.
-Eigen eigenOf(const Mat_<double>& symmetric);
+Eigen eigenOf(const Mat& symmetric);
 
 /// Makes each row a unit vector, of either sign, at right angles to the rows above it. A row that
 /// follows from those gets any such direction. There must be no more rows than columns.
 void orthonormalise(Mat_<double>& vectors);
 
-/// The lower-triangular inverse of L, where L L' is `symmetric`. Empty unless that is positive
-/// definite.
-Mat_<double> inverseCholesky(const Mat_<double>& symmetric);
+/// Replaces a symmetric matrix, of which the lower triangle is read, with the lower-triangular
+/// inverse of L, where L L' is the matrix. False unless that is positive definite.
+bool invertCholesky(Mat_<double>& matrix);
 
 }  // namespace cv::cvx::projection

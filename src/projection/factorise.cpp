@@ -1,5 +1,9 @@
-#include "projection/lapack.hpp"
+#include "projection/factorise.hpp"
 
+#include "projection/cpu_simd.hpp"
+#include "projection/small_eigen.hpp"
+
+#include <utility>
 #include <vector>
 
 // The Fortran interface, which every LAPACK has. Each text argument's length follows the rest.
@@ -19,12 +23,41 @@ void dorgqr_(const int* rows, const int* columns, const int* reflections, double
 }
 
 namespace cv::cvx::projection {
+namespace {
+
+/// For so few rows, LAPACK does twice the work of Gram and Schmidt's method, and no faster.
+constexpr int maxGramSchmidtRows = 32;
+
+/// Makes `row` a unit vector at right angles to the rows above it. False if it follows from them.
+bool orthonormaliseRow(Mat_<double>& vectors, int row) {
+    const Loops& simd = loops();
+    const int length = vectors.cols;
+    double* own = vectors[row];
+    double square = simd.dot({own}, own, length);
+    // A pass that removes little leaves no error worth a second.
+    for (int pass = 0; pass < 3 && square > 1e-290 && square < 1e290; ++pass) {
+        for (int above = 0; above < row; ++above)
+            simd.addScaled({vectors[above]}, length, -simd.dot({vectors[above]}, own, length), own);
+        const double before = std::exchange(square, row ? simd.dot({own}, own, length) : square);
+        if (square > before / 2) {
+            const double scale = 1 / std::sqrt(square);
+            std::transform(own, own + length, own, [=](double value) { return value * scale; });
+            return true;
+        }
+    }
+    return false;
+}
+
+}  // namespace
 
 // LAPACK stores by columns, so it sees the transpose of each Mat: its upper triangle is our lower.
 
-Eigen eigenOf(const Mat_<double>& symmetric) {
+Eigen eigenOf(const Mat& symmetric) {
     const int size = symmetric.rows;
-    Eigen eigen{Mat_<double>(size, 1), symmetric.clone()};
+    Eigen eigen{Mat_<double>(size, 1), {}};
+    symmetric.convertTo(eigen.vectors, CV_64F);
+    if (size <= maxSmallEigenSize && solveSmallEigen(eigen.vectors[0], size, eigen.values[0]))
+        return eigen;
     std::vector<double> work(1);
     std::vector<int> integerWork(1);
     int status = 0;
@@ -44,6 +77,12 @@ Eigen eigenOf(const Mat_<double>& symmetric) {
 }
 
 void orthonormalise(Mat_<double>& vectors) {
+    int done = 0;
+    while (vectors.rows <= maxGramSchmidtRows && done < vectors.rows &&
+           orthonormaliseRow(vectors, done))
+        ++done;
+    if (done == vectors.rows)
+        return;
     constexpr int blockSize = 64;
     const int length = vectors.cols, count = vectors.rows, pitch = int(vectors.step1()),
               workSize = blockSize * count;
@@ -56,18 +95,15 @@ void orthonormalise(Mat_<double>& vectors) {
     CV_Assert(status == 0);
 }
 
-Mat_<double> inverseCholesky(const Mat_<double>& symmetric) {
-    const int size = symmetric.rows;
-    Mat_<double> factor = symmetric.clone();
+bool invertCholesky(Mat_<double>& matrix) {
+    const int size = matrix.rows;
     int status = 0;
-    dpotrf_("U", &size, factor[0], &size, &status, 1);
+    dpotrf_("U", &size, matrix[0], &size, &status, 1);
     if (status == 0)
-        dtrtri_("U", "N", &size, factor[0], &size, &status, 1, 1);
-    if (status != 0)
-        return {};
+        dtrtri_("U", "N", &size, matrix[0], &size, &status, 1, 1);
     for (int row = 0; row < size; ++row)
-        std::fill(factor[row] + row + 1, factor[row] + size, 0);
-    return factor;
+        std::fill(matrix[row] + row + 1, matrix[row] + size, 0);
+    return status == 0;
 }
 
 }  // namespace cv::cvx::projection
