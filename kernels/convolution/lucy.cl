@@ -4,13 +4,13 @@
 
 #define ELEMENTS 4
 
-/// Replaces the continuous image `blurred` by the ratio of the source to it.
+/// Replaces `blurred`, the destination of `layout`, by the ratio of the source to it.
 __kernel void compareWithObserved(__global const SRC* restrict src, Layout layout,
                                   __global WORK* restrict blurred, WORK leastBlurred,
                                   WORK leastShare, WORK unknownRatio) {
     const size_t width = (size_t)layout.dstCols * layout.channels, y = get_global_id(1);
     src += layout.srcOffset + y * layout.srcStep;
-    blurred += y * width;
+    blurred += y * layout.dstStep;
     WORK observed[ELEMENTS], expected[ELEMENTS];
 #pragma unroll
     for (int i = 0; i < ELEMENTS; ++i) {
@@ -28,10 +28,10 @@ __kernel void compareWithObserved(__global const SRC* restrict src, Layout layou
     }
 }
 
-/// Multiplies `estimate` by `correction`. Both are continuous.
+/// Multiplies `estimate` by `correction`. Their rows are `step` elements apart.
 __kernel void correctEstimate(__global WORK* restrict estimate,
-                              __global const WORK* restrict correction, int width) {
-    const size_t row = get_global_id(1) * width;
+                              __global const WORK* restrict correction, int width, int step) {
+    const size_t row = get_global_id(1) * step;
     WORK products[ELEMENTS];
 #pragma unroll
     for (int i = 0; i < ELEMENTS; ++i) {
@@ -46,6 +46,8 @@ __kernel void correctEstimate(__global WORK* restrict estimate,
     }
 }
 
-__kernel void startEstimate(__global WORK* estimate) {
-    estimate[get_global_id(0)] = 1;
+__kernel void startEstimate(__global WORK* estimate, int step) {
+    const size_t x = get_global_id(0) * ELEMENTS;
+    if (x < step)
+        vstore4((JOIN(WORK, 4))(1), 0, estimate + get_global_id(1) * step + x);
 }

@@ -1,23 +1,69 @@
-// The steps before and after a correlation that leaves missing pixels out. An item has one element.
+// The steps before and after a correlation that leaves missing pixels out. An item has a run of
+// elements down one column. The temporaries have whole runs, and rows of a multiple of 8 pixels.
 #include "convolution/pixels.cl"
 
-/// Writes the pixels that the outputs of `layout` read, borders included, as two continuous images:
-/// `values` with zeros for missing pixels, and `presence` with zeros there and ones elsewhere.
+#define RUN 8
+#define TILE_COLS 32
+#define TILE_RUNS 2
+#define FOR_RUN(i) UNROLL for (int i = 0; i < RUN; ++i)
+
+/// Writes the pixels that the outputs of `layout` read, borders included: `values` with zeros for
+/// missing pixels, `presence` with zeros there and ones elsewhere, and `bits` with a byte for the
+/// presence of each run, in the order row, channel, column.
 /// `maskArea` is the corner and size of the mask in the source, and is empty if there is none.
-__kernel void splitMissing(__global const SRC* src, Layout layout, __global const uchar* mask,
-                           long maskOffset, long maskStep, int4 maskArea, __global WORK* values,
-                           __global WORK* presence) {
-    const int x = get_global_id(0) / layout.channels, y = get_global_id(1);
-    const int column = columnOffset(layout, x, get_global_id(0) % layout.channels);
-    const WORK value = readPixel(src, rowOffset(layout, y), column);
-    const int maskX = borderIndex(layout.originX + x, layout.srcCols, layout.border) - maskArea.x;
-    const int maskY = borderIndex(layout.originY + y, layout.srcRows, layout.border) - maskArea.y;
-    const bool hasMask = (uint)maskX < (uint)maskArea.z && (uint)maskY < (uint)maskArea.w;
-    const bool isMissing =
-        isnan(value) || (hasMask && !mask[maskOffset + maskY * maskStep + maskX]);
-    const size_t index = y * get_global_size(0) + get_global_id(0);
-    values[index] = isMissing ? 0 : value;
-    presence[index] = !isMissing;
+__kernel void splitMissing(__global const SRC* restrict src, Layout layout,
+                           __global const uchar* restrict mask, long maskOffset, long maskStep,
+                           int4 maskArea, __global WORK* restrict values,
+                           __global WORK* restrict presence, __global uchar* restrict bits) {
+    const uint element = get_global_id(0), step = layout.dstStep;
+    if (element >= step)
+        return;
+    const int x = element / layout.channels, channel = element % layout.channels;
+    const int top = get_global_id(1) * RUN;
+    const int column = borderIndex(layout.originX + x, layout.srcCols, layout.border);
+    const int maskX = column - maskArea.x;
+    WORK pixels[RUN];
+    uchar marks[RUN];
+    FOR_RUN(i) {
+        const int row = borderIndex(layout.originY + top + i, layout.srcRows, layout.border);
+        const int maskY = row - maskArea.y;
+        pixels[i] = readPixel(src, row < 0 ? -1 : layout.srcOffset + row * layout.srcStep,
+                              column * layout.channels + channel);
+        const bool hasMask = (uint)maskX < (uint)maskArea.z && (uint)maskY < (uint)maskArea.w;
+        marks[i] = hasMask ? mask[maskOffset + maskY * maskStep + maskX] : 1;
+    }
+    uint found = 0;
+    FOR_RUN(i) {
+        const bool isPresent =
+            !isnan(pixels[i]) && marks[i] && x < layout.dstCols && top + i < layout.dstRows;
+        const size_t index = (size_t)(top + i) * step + element;
+        values[index] = isPresent ? pixels[i] : 0;
+        presence[index] = isPresent;
+        found |= isPresent << i;
+    }
+    bits[get_global_id(1) * step + channel * (step / layout.channels) + x] = found;
+}
+
+/// Divides the sums by the coverages, or gives NaN where those are at most `least` in size.
+__kernel void renormalise(__global DST* restrict dst, Layout layout,
+                          __global const WORK* restrict sums,
+                          __global const WORK* restrict coverages, int step, WORK least,
+                          WORK weightSum, WORK delta) {
+    const int x = get_global_id(0), top = get_global_id(1) * RUN;
+    if (x >= layout.dstCols * layout.channels)
+        return;
+    WORK sum[RUN], coverage[RUN];
+    FOR_RUN(i) {
+        const size_t index = (size_t)min(top + i, layout.dstRows - 1) * step + x;
+        sum[i] = sums[index];
+        coverage[i] = coverages[index];
+    }
+    FOR_RUN(i) {
+        const WORK result =
+            fabs(coverage[i]) <= least ? (WORK)NAN : sum[i] / coverage[i] * weightSum + delta;
+        if (top + i < layout.dstRows)
+            dst[layout.dstOffset + (top + i) * layout.dstStep + x] = toDestination(result);
+    }
 }
 
 // The hint keeps Intel's CPU compiler (2026.2) from vectorising across work items, which gives
@@ -28,31 +74,111 @@ __kernel void splitMissing(__global const SRC* src, Layout layout, __global cons
 #define ITEM_BY_ITEM
 #endif
 
-/// Divides the correlation of the values by that of the presence, whose window holds `counts`
-/// pixels. A small divisor would magnify the error of a fast algorithm, so it is summed anew.
-__kernel ITEM_BY_ITEM void renormalise(__global DST* dst, Layout layout,
-                                       __global const WORK* values, __global const WORK* presence,
-                                       __global const WORK* sums, __global const WORK* coverages,
-                                       __global const WORK* counts, __global const WORK* weights,
-                                       WORK weightSum, WORK leastCoverage, WORK delta) {
-    const size_t x = get_global_id(0), y = get_global_id(1), index = y * get_global_size(0) + x;
-    const size_t step = (size_t)(layout.dstCols + layout.kernelCols - 1) * layout.channels;
-    WORK sum = sums[index], coverage = coverages[index];
-    if (fabs(coverage) < leastCoverage) {
-        sum = coverage = 0;
-        const int rows = counts[index] > (WORK)0.5f ? layout.kernelRows : 0;
-        for (int row = 0; row < rows; ++row) {
-            WORK rowSum = 0, rowCoverage = 0;
-            size_t at = (y + row) * step + x;
-#pragma unroll 8
-            for (int tap = 0; tap < layout.kernelCols; ++tap, ++weights, at += layout.channels) {
-                rowSum += *weights * values[at];
-                rowCoverage += *weights * presence[at];
-            }
-            sum += rowSum;
-            coverage += rowCoverage;
-        }
+#ifdef __ENDIAN_LITTLE__
+#define BYTE_SHIFT(index) (8 * (index))
+#else
+#define BYTE_SHIFT(index) (56 - 8 * (index))
+#endif
+
+/// A sum and a coverage.
+typedef JOIN(WORK, 2) Pair;
+
+/// Adds a run of `values` to a run of outputs. The first of those values is under row `firstTap`
+/// of `weights`, a column of the kernel, for the first output.
+INLINE void addRun(Pair* pairs, Layout layout, __global const WORK* values, uint present,
+                   __global const WORK* weights, int firstTap) {
+    WORK taps[2 * RUN - 1];
+    UNROLL for (int i = 0; i < 2 * RUN - 1; ++i) {
+        const int row = clamp(firstTap + i - (RUN - 1), 0, layout.kernelRows - 1);
+        taps[i] = weights[row * layout.kernelCols];
     }
-    const WORK result = coverage == 0 ? (WORK)NAN : sum / coverage * weightSum + delta;
-    dst[layout.dstOffset + y * layout.dstStep + x] = toDestination(result);
+    Pair pixels[RUN];
+    FOR_RUN(i) pixels[i] = (Pair)(values[i * layout.srcStep], (WORK)(present >> i & 1));
+    FOR_RUN(output) {
+        Pair pair = 0;
+        FOR_RUN(i) {
+            if ((uint)(firstTap + i - output) < (uint)layout.kernelRows)
+                pair += taps[i - output + RUN - 1] * pixels[i];
+        }
+        pairs[output] += pair;
+    }
+}
+
+/// Replaces the outputs that `renormalise` left out, whose small divisor would have magnified the
+/// error of a fast algorithm, by sums over the runs that have any pixel. `values` is the source of
+/// `layout`. The items of a row walk the same columns, so that they branch and load together.
+__kernel ITEM_BY_ITEM GROUP_SHAPE(TILE_COLS* TILE_RUNS, 1) void sumAnew(
+    __global DST* restrict dst, Layout layout, __global const WORK* restrict values,
+    __global const ulong* restrict bits, __global const WORK* restrict weights,
+    __global const WORK* restrict coverages, int step, WORK least, WORK weightSum, WORK delta) {
+    __local uint isNeeded, hasPixels;
+    const uint item = get_local_id(0), across = DIV_UP(layout.dstCols, TILE_COLS);
+    const uint tile = get_group_id(0) / layout.channels;
+    const int channel = get_group_id(0) % layout.channels;
+    const int left = tile % across * TILE_COLS, x = left + item % TILE_COLS;
+    const int firstRun = tile / across * TILE_RUNS, myRun = firstRun + item / TILE_COLS;
+    const int top = myRun * RUN;
+    if (item == 0)
+        isNeeded = hasPixels = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    uint needed = 0;
+    FOR_RUN(i) {
+        const size_t index = (size_t)min(top + i, layout.dstRows - 1) * step +
+                             (min(x, layout.dstCols - 1) * layout.channels + channel);
+        needed |=
+            (fabs(coverages[index]) <= least && top + i < layout.dstRows && x < layout.dstCols)
+            << i;
+    }
+    if (needed)
+        atomic_or(&isNeeded, 1);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    // Deep in a hole there is nothing to sum, which the items find out together.
+    const size_t wordStep = layout.srcStep / 8;
+    const int words = DIV_UP(min(TILE_COLS + layout.kernelCols - 1, layout.srcCols - left), 8);
+    const int runsOfItem = DIV_UP(RUN + layout.kernelRows - 1, RUN);
+    const int allRuns = DIV_UP(layout.srcRows, RUN);
+    bits += channel * (wordStep / layout.channels) + left / 8;
+    if (isNeeded) {
+        const uint count = words * min(runsOfItem + TILE_RUNS - 1, allRuns - firstRun);
+        ulong found = 0;
+        for (uint i = item; i < count; i += TILE_COLS * TILE_RUNS)
+            found |= bits[(firstRun + i / words) * wordStep + i % words];
+        if (found)
+            atomic_or(&hasPixels, 1);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (!needed || !hasPixels)
+        return;
+
+    // Three levels of sums keep the chains of additions short.
+    Pair totals[RUN], ofRow[RUN], ofWord[RUN];
+    FOR_RUN(i) totals[i] = 0;
+    values += top * layout.srcStep + (left * layout.channels + channel);
+    for (int run = 0; run < min(runsOfItem, allRuns - myRun); ++run) {
+        FOR_RUN(i) ofRow[i] = 0;
+        for (int word = 0; word < words; ++word) {
+            const ulong present = bits[(myRun + run) * wordStep + word];
+            if (!present)
+                continue;
+            FOR_RUN(i) ofWord[i] = 0;
+#pragma unroll 1
+            for (int column = 8 * word; column < 8 * word + 8; ++column) {
+                const uint byte = (uchar)(present >> BYTE_SHIFT(column % 8));
+                const int tap = left + column - x;
+                if (byte && (uint)tap < (uint)layout.kernelCols)
+                    addRun(ofWord, layout,
+                           values + run * RUN * layout.srcStep + column * layout.channels, byte,
+                           weights + tap, run * RUN);
+            }
+            FOR_RUN(i) ofRow[i] += ofWord[i];
+        }
+        FOR_RUN(i) totals[i] += ofRow[i];
+    }
+    FOR_RUN(i) {
+        if (needed >> i & 1 && totals[i].y != 0)
+            dst[destinationOffset(layout, x, top + i, channel)] =
+                toDestination(totals[i].x / totals[i].y * weightSum + delta);
+    }
 }

@@ -89,6 +89,35 @@ INLINE void readInside(__global const SRC* src, Layout layout, Tile corner, __lo
 #endif
 }
 
+/// Reads a tile through the offsets of findPixels. `outputs` of its columns and rows are needed.
+INLINE void readNearBorder(__global const SRC* src, Layout layout, Tile corner, int2 outputs,
+                           __local const int* columnOffsets, __local const long* rowOffsets,
+                           __local WORK* pixels) {
+#if VECTOR == 1
+    for (uint i = get_local_id(0); i < IN_ROWS * IN_COLS; i += GROUP)
+        pixels[i / IN_COLS * PITCH + i % IN_COLS] =
+            readPixel(src, rowOffsets[i / IN_COLS], columnOffsets[i % IN_COLS]);
+#else
+    // On a CPU each item takes time, so only what the items with outputs read is loaded.
+    const int cols = min(DIV_UP(outputs.x, VECTOR) * VECTOR, OUT_COLS) + IN_COLS - OUT_COLS;
+    const int rows = min(DIV_UP(outputs.y, RUN) * RUN, OUT_ROWS) + IN_ROWS - OUT_ROWS;
+    const int left = layout.originX + corner.x, first = clamp(-left, 0, cols);
+    const int needed = layout.dstCols + layout.kernelCols - 1 - corner.x;
+    const int last = clamp(min(layout.srcCols - left, needed), first, cols);
+    for (int y = get_local_id(0); y < rows; y += GROUP) {
+        const long row = rowOffsets[y];
+        __local WORK* to = pixels + y * PITCH;
+        const int end = row < 0 ? first : last;
+        for (int x = 0; x < first; ++x)
+            to[x] = readPixel(src, row, columnOffsets[x]);
+        for (long x = first; x < end; ++x)
+            to[x] = src[row + (left + x) * layout.channels + corner.channel];
+        for (int x = end; x < cols; ++x)
+            to[x] = readPixel(src, row, columnOffsets[x]);
+    }
+#endif
+}
+
 /// `weights` has the chunks of each line of the kernel, padded to whole quads.
 __kernel GROUP_SHAPE(GROUP, 1) void correlateInTiles(__global const SRC* restrict src,
                                                      __global DST* restrict dst, Layout layout,
@@ -100,6 +129,9 @@ __kernel GROUP_SHAPE(GROUP, 1) void correlateInTiles(__global const SRC* restric
     const Tile tile = tileOfGroup();
     const uint item = get_local_id(0);
     __local WORK* mine = pixels + item % LANES * VECTOR * ACROSS + item / LANES * RUN * ALONG;
+    const int2 outputs = (int2)(layout.dstCols - tile.x, layout.dstRows - tile.y);
+    const bool isIdle =
+        VECTOR > 1 && (item % LANES * VECTOR >= outputs.x || item / LANES * RUN >= outputs.y);
     const int lines = MANY_BLOCKS ? PICK(layout.kernelCols, layout.kernelRows) : BLOCK_LINES;
     const int chunks =
         MANY_BLOCKS ? DIV_UP(PICK(layout.kernelRows, layout.kernelCols), CHUNK) : BLOCK_CHUNKS;
@@ -122,13 +154,11 @@ __kernel GROUP_SHAPE(GROUP, 1) void correlateInTiles(__global const SRC* restric
         if (inside)
             readInside(src, layout, corner, pixels);
         else
-            for (uint i = item; i < IN_ROWS * IN_COLS; i += GROUP)
-                pixels[i / IN_COLS * PITCH + i % IN_COLS] =
-                    readPixel(src, rowOffsets[i / IN_COLS], columnOffsets[i % IN_COLS]);
+            readNearBorder(src, layout, corner, outputs, columnOffsets, rowOffsets, pixels);
         barrier(CLK_LOCAL_MEM_FENCE);
 
 #pragma unroll 1
-        for (int line = 0; line < min(BLOCK_LINES, lines - firstLine); ++line) {
+        for (int line = 0; line < (isIdle ? 0 : min(BLOCK_LINES, lines - firstLine)); ++line) {
             __local const WORK* from = mine + line * ACROSS;
             __global const Quad* quads =
                 weights + ((firstLine + line) * chunks + firstChunk) * CHUNK_QUADS;

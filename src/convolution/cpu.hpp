@@ -3,6 +3,8 @@
 #include "convolution/job.hpp"
 #include "runtime/arrays.hpp"
 
+#include <array>
+
 namespace cv::cvx::convolution {
 
 /// The steps of a convolution on the CPU. DeviceBackend has the same members, and describes them.
@@ -26,23 +28,20 @@ public:
     static Mat input(InputArray array, bool withParent = false) {
         return runtime::hostInput(array, withParent);
     }
-    static HostBackend fresh() { return {}; }
-    static Mat temporary(Size size, int type) { return Mat(size, type); }
-    /// Double precision costs less here than summing poorly covered outputs anew.
-    static int renormalisingDepth(int /*workDepth*/) { return CV_64F; }
+    std::array<Mat, 3> temporaries(Size size, int type);
     static void finish() {}
 
     static ConvolveAlgorithm correlate(const Job<Mat>& job, ConvolveAlgorithm forced);
-
-    static void splitMissing(const Source<Mat>& source, const Mat& mask, Point maskCorner,
-                             const SplitSource<Mat>& split);
-    static void renormalise(const SplitSource<Mat>& split, const PartialSums<Mat>& partial,
-                            const Target<Mat>& target, double delta);
+    static ConvolveAlgorithm correlateAroundMissing(const Job<Mat>& job, const Mask<Mat>& mask,
+                                                    ConvolveAlgorithm forced);
 
     static void startEstimate(const Mat& estimate);
     static void compareWithObserved(const Mat& observed, const Mat& blurred,
                                     const RatioLimits& limits);
     static void correctEstimate(const Mat& estimate, const Mat& correction);
+
+private:
+    Mat memory_;
 };
 
 }  // namespace cv::cvx::convolution

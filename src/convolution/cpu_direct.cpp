@@ -2,6 +2,8 @@
 // tile.
 #include "convolution/cpu_simd.hpp"
 
+#include <utility>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "convolution/cpu_direct.cpp"
 #include <hwy/foreach_target.h>
@@ -16,67 +18,102 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// Short chains of additions keep the rounding error small.
 constexpr int tapsInChain = 24;
 
-/// Computes `count` elements of two neighbouring rows of results from the kernel's height + 1
-/// `rows`, so that most loads serve both. All rows are padded by four vectors.
-template <typename Work>
-void sumTwoRows(const Work* const* rows, const Mat& weights, int channels, int count,
-                Work* HWY_RESTRICT upper, Work* HWY_RESTRICT lower) {
+// Some instruction sets have no arrays of vectors.
+#define CVX_FOR_EACH_VECTOR(step)                                                                  \
+    step(0, u0, l0, v0), vectors > 1 ? step(lanes, u1, l1, v1) : void(),                           \
+        vectors > 2 ? step(2 * lanes, u2, l2, v2) : void(),                                        \
+        vectors > 3 ? step(3 * lanes, u3, l3, v3) : void()
+
+/// Sums one chain of `taps` for `vectors` vectors, from element `x` on, of two neighbouring rows of
+/// results. It reads one more of `rows` than it has, so that most loads serve both.
+template <int vectors, typename Work>
+HWY_INLINE void sumChain(const Work* const* rows, Taps<Work> taps, size_t x, bool adds, Work* upper,
+                         Work* lower) {
     const hn::CappedTag<Work, maxLanes> d;
-    const int lanes = int(hn::Lanes(d)), cols = weights.cols, height = weights.rows;
-    const auto* const taps = weights.ptr<Work>();
-    for (int x = 0; x < count; x += 4 * lanes) {
-        auto u0 = hn::Zero(d), u1 = u0, u2 = u0, u3 = u0, l0 = u0, l1 = u0, l2 = u0, l3 = u0;
-        int chain = 0;
-        bool isFirstChain = true;
-        for (int top = 0; top < height; top += tapsInChain) {
-            const int bottom = std::min(height, top + tapsInChain);
-            for (int column = 0; column < cols; ++column) {
-                const size_t at = x + size_t(column) * channels;
-                const Work* from = rows[top] + at;
-                auto weight = hn::Set(d, taps[size_t(top) * cols + column]);
-                u0 = hn::MulAdd(hn::LoadU(d, from), weight, u0);
-                u1 = hn::MulAdd(hn::LoadU(d, from + lanes), weight, u1);
-                u2 = hn::MulAdd(hn::LoadU(d, from + 2 * lanes), weight, u2);
-                u3 = hn::MulAdd(hn::LoadU(d, from + 3 * lanes), weight, u3);
-                for (int y = top + 1;; ++y) {
-                    from = rows[y] + at;
-                    const auto v0 = hn::LoadU(d, from), v1 = hn::LoadU(d, from + lanes);
-                    const auto v2 = hn::LoadU(d, from + 2 * lanes),
-                               v3 = hn::LoadU(d, from + 3 * lanes);
-                    l0 = hn::MulAdd(v0, weight, l0), l1 = hn::MulAdd(v1, weight, l1);
-                    l2 = hn::MulAdd(v2, weight, l2), l3 = hn::MulAdd(v3, weight, l3);
-                    if (y == bottom)
-                        break;
-                    weight = hn::Set(d, taps[size_t(y) * cols + column]);
-                    u0 = hn::MulAdd(v0, weight, u0), u1 = hn::MulAdd(v1, weight, u1);
-                    u2 = hn::MulAdd(v2, weight, u2), u3 = hn::MulAdd(v3, weight, u3);
-                }
-                chain += bottom - top;
-                if (chain < tapsInChain && (column + 1 < cols || bottom < height))
-                    continue;
-                const auto flush = [&](auto& sum, Work* to) HWY_ATTR {
-                    hn::StoreU(isFirstChain ? sum : hn::Add(sum, hn::LoadU(d, to)), d, to);
-                    sum = hn::Zero(d);
-                };
-                flush(u0, upper + x), flush(u1, upper + x + lanes);
-                flush(u2, upper + x + 2 * lanes), flush(u3, upper + x + 3 * lanes);
-                flush(l0, lower + x), flush(l1, lower + x + lanes);
-                flush(l2, lower + x + 2 * lanes), flush(l3, lower + x + 3 * lanes);
-                chain = 0;
-                isFirstChain = false;
-            }
+    const size_t lanes = hn::Lanes(d);
+    auto u0 = hn::Zero(d), u1 = u0, u2 = u0, u3 = u0, l0 = u0, l1 = u0, l2 = u0, l3 = u0;
+    auto v0 = u0, v1 = u0, v2 = u0, v3 = u0, weight = u0;
+    using Vector = decltype(u0);
+    const Work* from = nullptr;
+    const auto load = [&](size_t i, Vector&, Vector&, Vector& v)
+                          HWY_ATTR { v = hn::LoadU(d, from + i); };
+    const auto addUpper = [&](size_t, Vector& u, Vector&, Vector& v)
+                              HWY_ATTR { u = hn::MulAdd(v, weight, u); };
+    const auto addLower = [&](size_t, Vector&, Vector& l, Vector& v)
+                              HWY_ATTR { l = hn::MulAdd(v, weight, l); };
+    const auto store = [&](size_t i, Vector& u, Vector& l, Vector&) HWY_ATTR {
+        hn::StoreU(adds ? hn::Add(u, hn::LoadU(d, upper + i)) : u, d, upper + i);
+        hn::StoreU(adds ? hn::Add(l, hn::LoadU(d, lower + i)) : l, d, lower + i);
+    };
+    const Work* const* const last = rows + taps.rows;
+    for (const Work* column = taps.first; column != taps.first + taps.cols; ++column) {
+        from = rows[0] + x;
+        weight = hn::Set(d, *column);
+        CVX_FOR_EACH_VECTOR(load), CVX_FOR_EACH_VECTOR(addUpper);
+        const Work* tap = column;
+        // With its exit in the middle, GCC loads each vector once, and not for each product.
+        for (const Work* const* row = rows + 1;; ++row) {
+            from = *row + x;
+            CVX_FOR_EACH_VECTOR(load), CVX_FOR_EACH_VECTOR(addLower);
+            if (row == last)
+                break;
+            weight = hn::Set(d, *(tap += taps.step));
+            CVX_FOR_EACH_VECTOR(addUpper);
         }
+        x += taps.channels;
     }
+    CVX_FOR_EACH_VECTOR(store);
 }
 
-void sumFloatRows(const float* const* rows, const Mat& weights, int channels, int count,
-                  float* upper, float* lower) {
-    sumTwoRows(rows, weights, channels, count, upper, lower);
+#undef CVX_FOR_EACH_VECTOR
+
+/// Adds up the chains that a larger kernel is cut into.
+template <int vectors, typename Work>
+HWY_NOINLINE void sumChains(const Work* const* rows, const Taps<Work>& taps, size_t x, Work* upper,
+                            Work* lower) {
+    const int height = std::min(taps.rows, tapsInChain), width = (tapsInChain - 1) / height + 1;
+    for (int top = 0; top < taps.rows; top += height)
+        for (int left = 0; left < taps.cols; left += width)
+            sumChain<vectors, Work>(rows + top,
+                                    {taps.first + top * taps.step + left,
+                                     std::min(height, taps.rows - top),
+                                     std::min(width, taps.cols - left), taps.step, taps.channels},
+                                    x + left * taps.channels, top + left > 0, upper, lower);
 }
 
-void sumDoubleRows(const double* const* rows, const Mat& weights, int channels, int count,
-                   double* upper, double* lower) {
-    sumTwoRows(rows, weights, channels, count, upper, lower);
+/// Computes the whole vectors that cover `count` elements.
+template <typename Work>
+HWY_INLINE void sumTwoRows(const Work* const* rows, const Taps<Work>& taps, int count, Work* upper,
+                           Work* lower) {
+    const int lanes = int(hn::Lanes(hn::CappedTag<Work, maxLanes>()));
+    // On short rows even the loops over one chain would count.
+    const bool isOneChain =
+        taps.rows <= tapsInChain && taps.rows * int64(taps.cols - 1) < tapsInChain;
+    const auto sum = [&](auto vectors, int x) HWY_ATTR {
+        if (isOneChain)
+            sumChain<vectors()>(rows, taps, x, false, upper + x, lower + x);
+        else
+            sumChains<vectors()>(rows, taps, x, upper + x, lower + x);
+    };
+    int x = 0;
+    for (; count - x > 3 * lanes; x += 4 * lanes)
+        sum(std::integral_constant<int, 4>(), x);
+    if (count - x > 2 * lanes)
+        sum(std::integral_constant<int, 3>(), x);
+    else if (count - x > lanes)
+        sum(std::integral_constant<int, 2>(), x);
+    else if (count > x)
+        sum(std::integral_constant<int, 1>(), x);
+}
+
+void sumFloatRows(const float* const* rows, const Taps<float>& taps, int count, float* upper,
+                  float* lower) {
+    sumTwoRows(rows, taps, count, upper, lower);
+}
+
+void sumDoubleRows(const double* const* rows, const Taps<double>& taps, int count, double* upper,
+                   double* lower) {
+    sumTwoRows(rows, taps, count, upper, lower);
 }
 
 }  // namespace cv::cvx::convolution::HWY_NAMESPACE
@@ -90,129 +127,172 @@ HWY_EXPORT(sumDoubleRows);
 
 namespace {
 
-/// Float sums of more taps than this could leave the error bound.
-constexpr size_t maxFloatTaps = 1024;
 /// A ring of this size stays in the second-level cache.
 constexpr size_t ringBytes = size_t(256) << 10;
+/// Keeps the list of a tile's rows short.
+constexpr int tallest = 1 << 16;
 
 template <typename Work>
-Mat weightsAs(const Filter& filter) {
+std::shared_ptr<const Mat> weightsAs(const Filter& filter) {
     constexpr int depth = traits::Depth<Work>::value;
-    return *filter.prepared(formKey('W', {depth}), [&] {
+    return filter.prepared(formKey('W', {depth}), [&] {
         Mat weights;
         filter.weights().convertTo(weights, depth);
         return weights;
     });
 }
 
-/// Computes tiles of up to `maxCols` pixels across, on one thread.
+/// Computes tiles of up to `maxTile` pixels, on one thread.
 template <typename Work>
 class TileFilter {
 public:
-    TileFilter(const Job<Mat>& job, int maxCols, bool separably)
+    TileFilter(const Job<Mat>& job, Size maxTile, bool separably)
         : job_(job), kernel_(job.kernelSize()), channels_(job.source.image.channels()),
-          ring_(int(alignSize(kernel_.height + 1, 2))), rows_(ring_.size()) {
-        const auto paddedRows = [&](size_t count, int cols) -> Mat {
-            return Mat_<Work>::zeros(
-                int(count), int(alignSize(size_t(cols) * channels_, maxLanes)) + 5 * maxLanes);
-        };
-        const int colsRead = maxCols + kernel_.width - 1;
-        pair_ = paddedRows(2, colsRead);
-        slots_ = paddedRows(ring_.size(), separably ? maxCols : colsRead);
-        for (size_t i = 0; i < ring_.size(); ++i)
-            ring_[i] = slots_[int(i)];
+          slots_(std::min(kernel_.height + 1, job.source.image.rows)),
+          pitch_(paddedLength(maxTile.width + (separably ? 0 : kernel_.width - 1))), keys_(slots_),
+          window_(size_t(maxTile.height) + kernel_.height) {
+        const size_t lineLength = separably ? paddedLength(maxTile.width + kernel_.width - 1) : 0;
+        memory_.allocate((slots_ + 3) * pitch_ + lineLength + maxLanes);
+        std::fill_n(memory_.data(), memory_.size(), Work(0));
+        upper_ = alignPtr(memory_.data(), maxLanes * sizeof(float));
+        lower_ = upper_ + pitch_;
+        zeros_ = lower_ + pitch_;
+        ring_ = zeros_ + pitch_;
+        line_ = ring_ + slots_ * pitch_;
+        if constexpr (std::is_same_v<Work, float>)
+            sum_ = &HWY_DYNAMIC_DISPATCH(sumFloatRows);
+        else
+            sum_ = &HWY_DYNAMIC_DISPATCH(sumDoubleRows);
     }
 
     void direct(Rect tile) {
-        std::vector<Mat> weights;
+        const RowReader<Work> reader = readerOf(tile);
+        if (kernel_ == Size(1, 1))
+            return scale(tile, reader);
+        std::vector<Pass> passes;
+        passes.reserve(job_.targets.size());
         for (const Target<Mat>& target : job_.targets)
-            weights.push_back(weightsAs<Work>(*target.filter));
-        slide(
-            tile, [&](int y, Work* first, Work* second) { readTwo(tile, y, first, second); },
-            [&](int y) {
-                for (size_t i = 0; i < weights.size(); ++i)
-                    finishTwo(tile, y, weights[i], job_.targets[i].dst);
-            });
+            passes.push_back(passOf(tile, *target.filter, target.dst));
+        slide(tile, reader, passes, [&](int y, Work* slot) { reader.read(y, slot); });
     }
 
     void separable(Rect tile) {
+        const RowReader<Work> reader = readerOf(tile);
+        // The two halves of a row are summed as two rows are.
+        const int half = int(alignSize(divUp(tile.width * channels_, 2), maxLanes));
+        const Work* const halves[] = {line_, line_ + half};
         for (const Target<Mat>& target : job_.targets) {
-            const Mat row = weightsAs<Work>(target.filter->row());
-            const Mat column = weightsAs<Work>(target.filter->column());
-            const Work* const read[] = {pair_[0], pair_[1]};
-            slide(
-                tile,
-                [&](int y, Work* first, Work* second) {
-                    readTwo(tile, y, pair_[0], pair_[1]);
-                    sum(read, row, tile.width, first, second);
-                },
-                [&](int y) { finishTwo(tile, y, column, target.dst); });
+            const std::shared_ptr<const Mat> row = weightsAs<Work>(target.filter->row());
+            const Taps<Work> taps = tapsOf(*row);
+            const Pass passes[] = {passOf(tile, target.filter->column(), target.dst)};
+            slide(tile, reader, passes, [&](int y, Work* slot) {
+                reader.read(y, line_);
+                sum_(halves, taps, half, slot, slot + half);
+            });
         }
     }
 
 private:
-    /// Has `fill` make the ring's rows two at a time, and `finish` use them for two rows of
-    /// results.
-    template <typename Fill, typename Finish>
-    void slide(Rect tile, Fill fill, Finish finish) {
-        const size_t slots = ring_.size();
-        for (int y = 0, filled = 0; y < tile.height; y += 2) {
-            for (; filled <= y + kernel_.height; filled += 2)
-                fill(filled, ring_[filled % slots], ring_[filled % slots + 1]);
-            std::rotate_copy(ring_.begin(), ring_.begin() + y % slots, ring_.end(), rows_.begin());
-            finish(y);
+    /// From the rows of the ring to a result.
+    struct Pass {
+        std::shared_ptr<const Mat> weights;
+        Taps<Work> taps;
+        RowWriter<Work> writer;
+    };
+
+    /// Leaves room for two whole halves. An odd multiple spreads a column over the cache.
+    size_t paddedLength(int pixels) const {
+        return alignSize(size_t(pixels) * channels_, 2 * maxLanes) + 3 * size_t(maxLanes);
+    }
+
+    Taps<Work> tapsOf(const Mat& weights) const {
+        return {weights.ptr<Work>(), weights.rows, weights.cols, size_t(weights.cols),
+                size_t(channels_)};
+    }
+
+    RowReader<Work> readerOf(Rect tile) const {
+        return {job_.source, tile.x, tile.width + kernel_.width - 1, allChannels};
+    }
+
+    Pass passOf(Rect tile, const Filter& filter, const Mat& dst) const {
+        const std::shared_ptr<const Mat> weights = weightsAs<Work>(filter);
+        return {weights, tapsOf(*weights), {dst, tile, allChannels, 1, job_.delta}};
+    }
+
+    /// One tap needs no sum.
+    void scale(Rect tile, const RowReader<Work>& reader) {
+        for (const Target<Mat>& target : job_.targets) {
+            const RowWriter<Work> writer(target.dst, tile, allChannels, target.filter->sum(),
+                                         job_.delta);
+            for (int y = 0; y < tile.height; ++y) {
+                reader.read(tile.y + y, upper_);
+                writer.write(upper_, y);
+            }
         }
     }
 
-    void readTwo(Rect tile, int y, Work* first, Work* second) const {
-        const int count = tile.width + kernel_.width - 1;
-        readRow(job_.source, {tile.x, tile.y + y}, count, allChannels, first);
-        readRow(job_.source, {tile.x, tile.y + y + 1}, count, allChannels, second);
-    }
-
-    void finishTwo(Rect tile, int y, const Mat& weights, const Mat& dst) {
-        sum(rows_.data(), weights, tile.width, pair_[0], pair_[1]);
-        for (int i = 0; i < std::min(2, tile.height - y); ++i)
-            writeRow(pair_[i], 1, job_.delta, dst, {tile.x, tile.y + y + i}, tile.width,
-                     allChannels);
-    }
-
-    void sum(const Work* const* rows, const Mat& weights, int cols, Work* upper,
-             Work* lower) const {
-        const int count = cols * channels_;
-        if constexpr (std::is_same_v<Work, float>)
-            HWY_DYNAMIC_DISPATCH(sumFloatRows)(rows, weights, channels_, count, upper, lower);
-        else
-            HWY_DYNAMIC_DISPATCH(sumDoubleRows)(rows, weights, channels_, count, upper, lower);
+    /// Has `fill` make the ring's rows, and uses them for two rows of results at a time. A row of
+    /// the image that a border repeats is made once.
+    template <typename Passes, typename Fill>
+    void slide(Rect tile, const RowReader<Work>& reader, const Passes& passes, const Fill& fill) {
+        // Only a wrapped border has rows in one window that are too far apart for the ring.
+        const bool jumps = job_.source.border == BORDER_WRAP && slots_ < job_.source.image.rows;
+        std::fill_n(keys_.data(), slots_, -1);
+        const auto rowAt = [&](int y) {
+            const int row = reader.imageRow(tile.y + y), key = jumps ? y : row;
+            if (row < 0)
+                return zeros_;
+            Work* const slot = ring_ + key % slots_ * pitch_;
+            if (std::exchange(keys_[key % slots_], key) != key)
+                fill(tile.y + y, slot);
+            return slot;
+        };
+        for (int y = 0, found = 0; y < tile.height; y += 2) {
+            for (; found <= y + kernel_.height; ++found)
+                window_[found] = rowAt(found);
+            for (const Pass& pass : passes) {
+                sum_(&window_[y], pass.taps, tile.width * channels_, upper_, lower_);
+                pass.writer.write(upper_, y);
+                if (y + 1 < tile.height)
+                    pass.writer.write(lower_, y + 1);
+            }
+        }
     }
 
     const Job<Mat>& job_;
     Size kernel_;
-    int channels_;
-    Mat_<Work> pair_;   ///< Two rows on their way in or out.
-    Mat_<Work> slots_;  ///< The memory of the ring.
-    std::vector<Work*> ring_, rows_;
+    int channels_, slots_;
+    size_t pitch_;
+    AutoBuffer<int, 64> keys_;             ///< Which row each slot of the ring holds.
+    AutoBuffer<const Work*, 256> window_;  ///< Where each row under the tile is.
+    AutoBuffer<Work, 2048> memory_;
+    Work *upper_, *lower_, *zeros_, *ring_;
+    Work* line_;  ///< A row on its way into the ring.
+    void (*sum_)(const Work* const*, const Taps<Work>&, int, Work*, Work*);
 };
 
 template <typename Work>
 void correlateInTiles(const Job<Mat>& job, bool separably, double taps) {
     const Size size = job.outputSize(), kernel = job.kernelSize();
     const int channels = job.source.image.channels();
+    const double operations =
+        (taps + 30) / 4 * size.width * size.height * channels * job.targets.size();
+    const int threads = threadsRepaid(operations) < 2 ? 0 : getNumThreads();
     const int widest =
         int(std::max<size_t>(ringBytes / sizeof(Work) / (kernel.height + 3), 256)) / channels;
     const int across = divUp(size.width, std::max(widest, 1));
     // Each tile reads the kernel's height anew, so tiles are as tall as the threads allow.
-    const int down = std::min(divUp((kernel.height < 16 ? 4 : 1) * getNumThreads(), across),
-                              divUp(size.height, 8));
-    const Size tile(divUp(size.width, across), int(alignSize(divUp(size.height, down), 2)));
-    const double operations =
-        (taps + 30) * size.width * size.height * channels * job.targets.size();
-    inParallel(across * down, operations / 4, [&](const Range& tasks) {
-        TileFilter<Work> filter(job, tile.width, separably);
+    const int wanted =
+        std::min(divUp((kernel.height < 16 ? 4 : 1) * threads, across), divUp(size.height, 8));
+    const Size tile(divUp(size.width, across),
+                    std::min(int(alignSize(divUp(size.height, std::max(wanted, 1)), 2)), tallest));
+    inParallel(across * divUp(size.height, tile.height), operations, [&](const Range& tasks) {
+        TileFilter<Work> filter(job, tile, separably);
         for (int task = tasks.start; task < tasks.end; ++task) {
             const Point corner(task % across * tile.width, task / across * tile.height);
             const Rect area = Rect(corner, tile) & Rect({}, size);
-            separably ? filter.separable(area) : filter.direct(area);
+            if (!area.empty())
+                separably ? filter.separable(area) : filter.direct(area);
         }
     });
 }
@@ -223,7 +303,7 @@ void correlateDirect(const Job<Mat>& job, bool separably) {
     const Size kernel = job.kernelSize();
     const size_t taps =
         separably ? kernel.width + kernel.height : size_t(kernel.width) * kernel.height;
-    if (job.workDepth == CV_64F || taps > maxFloatTaps)
+    if (job.workDepth == CV_64F || taps > maxHostFloatTaps)
         correlateInTiles<double>(job, separably, double(taps));
     else
         correlateInTiles<float>(job, separably, double(taps));

@@ -90,9 +90,11 @@ void readPart(const Job<Mat>& job, const Part& part, Mat_<Work>& plane, SpecialP
         part.outputs.empty() ? Size() : part.outputs.size() + job.kernelSize() - Size(1, 1);
     const int cols = plane.cols - maxLanes;
     specials.clear();
+    const RowReader<Work> reader(job.source, part.outputs.x, size.width, part.channel);
     for (int y = 0; y < plane.rows; ++y) {
         const int count = y < size.height ? size.width : 0;
-        readRow(job.source, part.outputs.tl() + Point(0, y), count, part.channel, plane[y]);
+        if (count > 0)
+            reader.read(part.outputs.y + y, plane[y]);
         std::fill(plane[y] + count, plane[y] + cols, Work(0));
         if (job.source.image.depth() >= CV_32F &&
             hasSpecial(plane[y], int(alignSize(count, maxLanes))))
@@ -103,11 +105,12 @@ void readPart(const Job<Mat>& job, const Part& part, Mat_<Work>& plane, SpecialP
 template <typename Work>
 void writePart(Mat_<Work>& plane, double scale, double delta, SpecialPixels& specials,
                const Part& part, const Target<Mat>& target) {
+    const RowWriter<Work> writer(target.dst, part.outputs, part.channel,
+                                 specials.empty() ? scale : 1, delta);
     for (int y = 0; y < part.outputs.height; ++y) {
         if (!specials.empty())
             specials.addTo(plane[y], part.outputs.width, y, scale, target.filter->weights());
-        writeRow(plane[y], specials.empty() ? scale : 1, delta, target.dst,
-                 part.outputs.tl() + Point(0, y), part.outputs.width, part.channel);
+        writer.write(plane[y], y);
     }
 }
 

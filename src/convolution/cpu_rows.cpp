@@ -1,5 +1,8 @@
-// Converts rows between an image's depth and the work depth.
+// The steps on single rows: conversions to and from the work depth, and arithmetic on elements.
 #include "convolution/cpu_simd.hpp"
+
+#include <cstring>
+#include <numeric>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "convolution/cpu_rows.cpp"
@@ -12,68 +15,186 @@ namespace cv::cvx::convolution::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// The compiler vectorises these loops for each instruction set, if it knows the strides.
-template <typename From, typename To>
-void convert(const From* HWY_RESTRICT from, size_t fromStride, To* HWY_RESTRICT to, size_t toStride,
-             size_t count) {
-    if (fromStride == 1 && toStride == 1)
-        for (size_t i = 0; i < count; ++i)
-            to[i] = To(from[i]);  // NOLINT(bugprone-signed-char-misuse): CV_8S holds numbers.
+template <typename Work>
+using Tag = hn::CappedTag<Work, maxLanes>;
+
+/// The library copies this many elements faster than a loop does, by writing whole lines of the
+/// cache.
+constexpr size_t longRow = 1024;
+
+/// Calls `step` with the starts of vectors that cover `count` elements, which fill at least one.
+/// The last vector overlaps the one before it.
+template <typename Work, typename Step>
+HWY_INLINE void inVectors(size_t count, const Step& step) {
+    const size_t lanes = hn::Lanes(Tag<Work>());
+    for (size_t i = 0; i + lanes < count; i += lanes)
+        step(i);
+    step(count - lanes);
+}
+
+template <typename Work, typename Pixel>
+HWY_INLINE hn::Vec<Tag<Work>> loadAs(const Pixel* from) {
+    const Tag<Work> d;
+    const auto pixels = hn::LoadU(hn::Rebind<Pixel, Tag<Work>>(), from);
+    if constexpr (std::is_same_v<Pixel, Work>)
+        return pixels;
+    else if constexpr (sizeof(Pixel) == 4)
+        return hn::PromoteTo(d, pixels);
+    else if constexpr (sizeof(Work) == 4)
+        return hn::ConvertTo(d, hn::PromoteTo(hn::Rebind<int, Tag<Work>>(), pixels));
     else
-        for (size_t i = 0; i < count; ++i)
-            to[i * toStride] = To(from[i * fromStride]);  // NOLINT(bugprone-signed-char-misuse)
+        return hn::PromoteTo(d, hn::PromoteTo(hn::Rebind<int, Tag<Work>>(), pixels));
 }
 
-template <typename Pixel, typename Work>
-void widenAs(const void* from, size_t stride, size_t count, void* to) {
-    convert(static_cast<const Pixel*>(from), stride, static_cast<Work*>(to), 1, count);
-}
-
-template <typename Pixel, typename Work>
-void narrowAs(void* from, double scale, double delta, size_t count, void* to, size_t stride) {
-    const hn::CappedTag<Work, maxLanes> d;
-    auto* const row = static_cast<Work*>(from);
-    const auto scales = hn::Set(d, Work(scale)), deltas = hn::Set(d, Work(delta));
-    const bool changes = std::is_integral_v<Pixel> || scale != 1 || delta != 0;
-    for (size_t i = 0; changes && i < count; i += hn::Lanes(d)) {
-        auto value = hn::MulAdd(hn::LoadU(d, row + i), scales, deltas);
-        if constexpr (std::is_integral_v<Pixel>) {
-            using Limits = std::numeric_limits<Pixel>;
-            value = hn::Max(hn::IfThenZeroElse(hn::IsNaN(value), value),
-                            hn::Set(d, Work(Limits::min())));
-            value = hn::Round(hn::Min(value, hn::Set(d, Work(Limits::max()))));
-        }
-        hn::StoreU(value, d, row + i);
+template <typename Work, typename Pixel>
+HWY_INLINE void storeAs(hn::Vec<Tag<Work>> values, Pixel* to) {
+    const Tag<Work> d;
+    const hn::Rebind<Pixel, Tag<Work>> stored;
+    if constexpr (std::is_same_v<Pixel, Work>) {
+        hn::StoreU(values, d, to);
+    } else if constexpr (std::is_same_v<Pixel, float>) {
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+        // Here Highway's own conversion would make infinities finite.
+        Work wide[maxLanes];
+        hn::StoreU(values, d, wide);
+        std::transform(wide, wide + hn::Lanes(d), to, [](Work value) { return float(value); });
+#else
+        hn::StoreU(hn::DemoteTo(stored, values), stored, to);
+#endif
+    } else {
+        using Limits = std::numeric_limits<Pixel>;
+        const auto least = hn::Set(d, Work(Limits::min()));
+        values = std::is_signed_v<Pixel>
+                     ? hn::Max(hn::IfThenZeroElse(hn::IsNaN(values), values), least)
+                     : hn::IfThenElseZero(hn::Gt(values, least), values);
+        values = hn::Min(values, hn::Set(d, Work(Limits::max())));
+        // Adding 1.5 times the first number without fractions leaves the integer in the low bits.
+        const auto shift = hn::Set(d, Work(sizeof(Work) == 4 ? 0x1.8p23 : 0x1.8p52));
+        const auto bits = hn::BitCast(hn::RebindToUnsigned<Tag<Work>>(), hn::Add(values, shift));
+        const hn::RebindToUnsigned<decltype(stored)> low;
+        hn::StoreU(hn::BitCast(stored, hn::TruncateTo(low, bits)), stored, to);
     }
-    convert(row, 1, static_cast<Pixel*>(to), stride, count);
 }
 
-struct Converters {
-    decltype(&widenAs<float, float>) widen;
-    decltype(&narrowAs<float, float>) narrow;
-};
+// NOLINTBEGIN(bugprone-signed-char-misuse): CV_8S holds numbers.
+template <typename Work, typename Pixel>
+void widen(const uchar* row, const RowSpan& span, Work* HWY_RESTRICT to) {
+    const Tag<Work> d;
+    const auto* const pixels = reinterpret_cast<const Pixel*>(row);
+    const auto readOutside = [&](size_t skipped, size_t count, Work* side) {
+        for (size_t i = 0; i < count; ++i)
+            side[i] = span.outside ? Work(pixels[span.outside[skipped + i]]) : 0;
+    };
+    readOutside(0, span.before, to);
+    readOutside(span.before, span.after, to + span.before + span.inside);
+    const Pixel* const from = pixels + span.first;
+    to += span.before;
+    if (std::is_same_v<Pixel, Work> && span.stride == 1 && span.inside >= longRow)
+        std::copy_n(from, span.inside, to);
+    else if (span.stride == 1 && span.inside >= hn::Lanes(d))
+        inVectors<Work>(span.inside,
+                        [&](size_t i) HWY_ATTR { hn::StoreU(loadAs<Work>(from + i), d, to + i); });
+    else
+        for (size_t i = 0; i < span.inside; ++i)
+            to[i] = Work(from[i * span.stride]);
+}
+// NOLINTEND(bugprone-signed-char-misuse)
 
-template <typename Work, typename... Pixels>
-constexpr Converters convertersOf[] = {{widenAs<Pixels, Work>, narrowAs<Pixels, Work>}...};
+template <typename Work, typename Pixel>
+void narrow(const Work* from, Work scale, Work delta, size_t count, uchar* row, size_t stride) {
+    const Tag<Work> d;
+    const size_t lanes = hn::Lanes(d);
+    const auto store = [&](size_t i, Pixel* to) HWY_ATTR {
+        storeAs<Work>(hn::MulAdd(hn::LoadU(d, from + i), hn::Set(d, scale), hn::Set(d, delta)), to);
+    };
+    auto* const to = reinterpret_cast<Pixel*>(row);
+    if (std::is_same_v<Pixel, Work> && stride == 1 && count >= longRow && scale == 1 && delta == 0)
+        return void(std::memcpy(to, from, count * sizeof(Work)));
+    if (stride == 1 && count >= lanes)
+        return inVectors<Work>(count, [&](size_t i) HWY_ATTR { store(i, to + i); });
+    for (size_t first = 0; first < count; first += lanes) {
+        Pixel pixels[maxLanes];
+        store(first, pixels);
+        for (size_t i = 0; i < std::min(lanes, count - first); ++i)
+            to[(first + i) * stride] = pixels[i];
+    }
+}
 
 template <typename Work>
-const Converters& convertersOfDepth(int depth) {
-    return convertersOf<Work, uchar, schar, ushort, short, int, float, double>[depth];
+bool splitMissing(Work* values, const uchar* mask, size_t count, Work* presence) {
+    const Tag<Work> d;
+    auto found = hn::FirstN(d, 0);
+    for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+        const auto value = hn::LoadU(d, values + i);
+        auto isMissing = hn::IsNaN(value);
+        if (mask)
+            isMissing = hn::Or(isMissing, hn::Eq(loadAs<Work>(mask + i), hn::Zero(d)));
+        hn::StoreU(hn::IfThenZeroElse(isMissing, value), d, values + i);
+        hn::StoreU(hn::IfThenZeroElse(isMissing, hn::Set(d, 1)), d, presence + i);
+        found = hn::Or(found, hn::And(isMissing, hn::FirstN(d, std::min(count - i, hn::Lanes(d)))));
+    }
+    return !hn::AllFalse(d, found);
 }
 
-void widen(int depth, bool toDouble, const void* from, size_t stride, size_t count, void* to) {
-    (toDouble ? convertersOfDepth<double>(depth) : convertersOfDepth<float>(depth))
-        .widen(from, stride, count, to);
+template <typename Work>
+bool renormalise(Work* sums, const Work* coverages, size_t count, Work least) {
+    const Tag<Work> d;
+    auto found = hn::FirstN(d, 0);
+    for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+        const auto coverage = hn::LoadU(d, coverages + i);
+        const auto isPoor = hn::Le(hn::Abs(coverage), hn::Set(d, least));
+        hn::StoreU(
+            hn::IfThenElse(isPoor, hn::Set(d, NAN), hn::Div(hn::LoadU(d, sums + i), coverage)), d,
+            sums + i);
+        found = hn::Or(found, hn::And(isPoor, hn::FirstN(d, std::min(count - i, hn::Lanes(d)))));
+    }
+    return !hn::AllFalse(d, found);
 }
 
-void narrow(int depth, bool fromDouble, void* from, double scale, double delta, size_t count,
-            void* to, size_t stride) {
-    (fromDouble ? convertersOfDepth<double>(depth) : convertersOfDepth<float>(depth))
-        .narrow(from, scale, delta, count, to, stride);
+template <typename Work>
+void compare(const Work* observed, const RatioLimits& limits, size_t count, Work* blurred) {
+    const Tag<Work> d;
+    const auto least = hn::Set(d, Work(limits.leastBlurred));
+    const auto share = hn::Set(d, Work(limits.leastShare));
+    const auto unknown = hn::Set(d, Work(limits.unknownRatio));
+    for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+        const auto seen = hn::LoadU(d, observed + i);
+        const auto divisor =
+            hn::Max(hn::Max(hn::LoadU(d, blurred + i), least), hn::Mul(seen, share));
+        const auto isKnown = hn::Lt(hn::Abs(seen), hn::Set(d, Work(noData)));
+        hn::StoreU(hn::IfThenElse(isKnown, hn::Div(hn::Max(seen, hn::Zero(d)), divisor), unknown),
+                   d, blurred + i);
+    }
+}
+
+template <typename Work>
+void correct(const Work* correction, size_t count, Work* estimate) {
+    const Tag<Work> d;
+    for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+        const auto product = hn::Mul(hn::LoadU(d, estimate + i), hn::LoadU(d, correction + i));
+        hn::StoreU(hn::IfThenElseZero(hn::Gt(product, hn::Zero(d)), product), d, estimate + i);
+    }
+}
+
+/// The images of CV_32S and CV_64F have steps only in doubles.
+template <typename Work, typename... Pixels>
+constexpr RowSteps<Work> stepsOf{{widen<Work, Pixels>...},
+                                 {narrow<Work, Pixels>...},
+                                 splitMissing<Work>,
+                                 renormalise<Work>,
+                                 compare<Work>,
+                                 correct<Work>};
+
+const RowSteps<float>* floatSteps() {
+    return &stepsOf<float, uchar, schar, ushort, short, /*unused*/ float, float>;
+}
+
+const RowSteps<double>* doubleSteps() {
+    return &stepsOf<double, uchar, schar, ushort, short, int, float, double>;
 }
 
 int floatLanes() {
-    return int(hn::Lanes(hn::CappedTag<float, maxLanes>()));
+    return int(hn::Lanes(Tag<float>()));
 }
 
 }  // namespace cv::cvx::convolution::HWY_NAMESPACE
@@ -82,44 +203,48 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cv::cvx::convolution {
 
-HWY_EXPORT(widen);
-HWY_EXPORT(narrow);
+HWY_EXPORT(floatSteps);
+HWY_EXPORT(doubleSteps);
 HWY_EXPORT(floatLanes);
 
 template <typename Work>
-void readRow(const Source<Mat>& source, Point start, int count, int channel, Work* row) {
-    const Mat& image = source.image;
-    const size_t perPixel = channel == allChannels ? image.channels() : 1;
-    start += source.origin;
-    const int y = borderInterpolate(start.y, image.rows, source.border);
-    for (int done = 0, run = 0; done < count; done += run) {
-        const int wanted = start.x + done, x = borderInterpolate(wanted, image.cols, source.border);
-        run = x >= 0 && x == wanted ? std::min(count - done, image.cols - x) : 1;
-        if (x < 0 || y < 0)
-            std::fill_n(row + done * perPixel, run * perPixel, Work(0));
-        else
-            HWY_DYNAMIC_DISPATCH(widen)
-        (image.depth(), std::is_same_v<Work, double>,
-         image.ptr(y, x) + std::max(channel, 0) * image.elemSize1(), image.channels() / perPixel,
-         run * perPixel, row + done * perPixel);
+const RowSteps<Work>& rowSteps() {
+    if constexpr (std::is_same_v<Work, float>)
+        return *HWY_DYNAMIC_DISPATCH(floatSteps)();
+    else
+        return *HWY_DYNAMIC_DISPATCH(doubleSteps)();
+}
+
+template const RowSteps<float>& rowSteps();
+template const RowSteps<double>& rowSteps();
+
+template <typename Work>
+RowReader<Work>::RowReader(const Source<Mat>& source, int left, int count, int channel)
+    : source_(source), widen_(rowSteps<Work>().widen[source.image.depth()]) {
+    const int cols = source.image.cols, channels = source.image.channels();
+    const int perPixel = channel == allChannels ? channels : 1, firstChannel = std::max(channel, 0);
+    left += source.origin.x;
+    const int before = std::clamp(-left, 0, count);
+    const int inside = std::clamp(cols - (left + before), 0, count - before);
+    span_ = {size_t(before) * perPixel,
+             size_t(inside) * perPixel,
+             size_t(count - before - inside) * perPixel,
+             size_t(std::clamp(left, 0, cols - 1)) * channels + firstChannel,
+             size_t(channels / perPixel),
+             nullptr};
+    if (source.border == BORDER_CONSTANT)
+        return;
+    outside_.allocate(span_.before + span_.after);
+    int* place = outside_.data();
+    span_.outside = place;
+    for (int i = 0; i < count - inside; ++i, place += perPixel) {
+        const int x = borderInterpolate(left + i + (i < before ? 0 : inside), cols, source.border);
+        std::iota(place, place + perPixel, x * channels + firstChannel);
     }
 }
 
-template <typename Work>
-void writeRow(Work* row, double scale, double delta, const Mat& dst, Point start, int count,
-              int channel) {
-    const size_t perPixel = channel == allChannels ? dst.channels() : 1;
-    uchar* const to = dst.data + start.y * dst.step + start.x * dst.elemSize() +
-                      std::max(channel, 0) * dst.elemSize1();
-    HWY_DYNAMIC_DISPATCH(narrow)
-    (dst.depth(), std::is_same_v<Work, double>, row, scale, delta, count * perPixel, to,
-     dst.channels() / perPixel);
-}
-
-template void readRow(const Source<Mat>&, Point, int, int, float*);
-template void readRow(const Source<Mat>&, Point, int, int, double*);
-template void writeRow(float*, double, double, const Mat&, Point, int, int);
-template void writeRow(double*, double, double, const Mat&, Point, int, int);
+template class RowReader<float>;
+template class RowReader<double>;
 
 int vectorBytes() {
     return HWY_DYNAMIC_DISPATCH(floatLanes)() * int(sizeof(float));

@@ -1,5 +1,6 @@
 #include <opencv2/cvx/convolution.hpp>
 
+#include "convolution/folding.hpp"
 #include "convolution/request.hpp"
 
 namespace cv::cvx {
@@ -16,52 +17,63 @@ RatioLimits laterLimits(Size psf) {
     return {FLT_MIN, 1 / (16.0 * psf.width * psf.height), 1};
 }
 
-Mat normalisedPsf(InputArray psf) {
+/// A point spread function with a sum of 1, flipped and as it is.
+struct Blur {
+    Filter::Shared forward, adjoint;
+};
+
+std::shared_ptr<const Blur> blurOf(InputArray psf) {
     const Filter::Shared given = Filter::of(psf, "psf", false);
-    double least = 0;
-    minMaxIdx(given->weights(), &least);
-    if (least < 0 || given->sum() == 0)
+    if (!given->hasOneSign() || given->sum() <= 0)
         CV_Error(Error::StsBadArg,
                  "psf must have a positive weight and no negative one; clip it at zero");
-    return given->weights() / given->sum();
+    return given->prepared(formKey('L', {}), [&] {
+        const Mat weights = given->weights() / given->sum();
+        Mat flipped;
+        flip(weights, flipped, -1);
+        return Blur{std::make_shared<Filter>(flipped), std::make_shared<Filter>(weights)};
+    });
 }
 
 }  // namespace
 
 int deconvolveRichardsonLucy(InputArray src, OutputArray dst, int ddepth, InputArray psf,
                              int iterations, int borderType, const IterationCallback& progress) {
-    const Mat weights = normalisedPsf(psf);
-    checkImage(src, weights.size());
+    const std::shared_ptr<const Blur> blur = blurOf(psf);
+    const Size taps = blur->forward->size();
+    checkImage(src, taps);
     checkDepth(ddepth);
     checkBorder(borderType);
     if (iterations < 1)
         CV_Error(Error::StsOutOfRange, format("iterations is %d; give 1 or more", iterations));
 
-    const Filter::Shared blur = Filter::of(weights, "psf", true);
-    const Filter::Shared adjoint = Filter::of(weights, "psf", false);
-    const Point centre(weights.cols / 2, weights.rows / 2),
-        last(weights.cols - 1, weights.rows - 1);
+    const Point centre(taps.width / 2, taps.height / 2), last(taps.width - 1, taps.height - 1);
     const int border = borderType & ~BORDER_ISOLATED, channels = src.channels();
     const int dstDepth = ddepth < 0 ? src.depth() : CV_MAT_DEPTH(ddepth);
-    const int work = workDepthOf(src.depth(), dstDepth, *blur);
+    const int work = workDepthOf(src.depth(), dstDepth, *blur->forward);
     const Size size = src.size();
 
     int done = 0;
     onBackend(src, [&](auto backend) {
-        const auto temporary = [&] { return backend.temporary(size, CV_MAKETYPE(work, channels)); };
-        const auto estimate = temporary(), ratio = temporary(), correction = temporary();
+        using Array = typename decltype(backend)::Array;
+        const auto [estimate, ratio, correction] =
+            backend.temporaries(size, CV_MAKETYPE(work, channels));
+        Job<Array> forward{{estimate, centre - last, border}, {{blur->forward.get(), ratio}}, work};
+        Job<Array> adjoint{{ratio, -centre, border}, {{blur->adjoint.get(), correction}}, work};
+        const auto shorterForward = foldKernels(forward), shorterAdjoint = foldKernels(adjoint);
         ConvolveAlgorithm algorithm = CONVOLVE_AUTO;
         {
             const auto observed = backend.input(src);
             backend.startEstimate(estimate);
             for (done = 0; done < iterations;) {
-                algorithm = backend.correlate(
-                    {{estimate, centre - last, border}, {{blur.get(), ratio}}, work},
-                    CONVOLVE_AUTO);
+                // A flat image blurs to itself, unless a constant border darkens it.
+                if (done == 0 && border != BORDER_CONSTANT)
+                    backend.startEstimate(ratio);
+                else
+                    backend.correlate(forward, CONVOLVE_AUTO);
                 backend.compareWithObserved(observed, ratio,
-                                            done == 0 ? firstLimits : laterLimits(weights.size()));
-                backend.correlate({{ratio, -centre, border}, {{adjoint.get(), correction}}, work},
-                                  CONVOLVE_AUTO);
+                                            done == 0 ? firstLimits : laterLimits(taps));
+                algorithm = backend.correlate(adjoint, CONVOLVE_AUTO);
                 backend.correctEstimate(estimate, correction);
                 ++done;
                 if (progress) {

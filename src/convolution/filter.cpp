@@ -121,13 +121,22 @@ Filter::Shared Filter::ofFactors(InputArray kernelX, InputArray kernelY) {
 Filter::Filter(Mat weights)
     : size_(weights.size()), weights_(std::move(weights)), sum_(cv::sum(weights_)[0]),
       gain_(norm(weights_, NORM_L1)) {
+    bool hasPositive = false, hasNegative = false;
+    std::for_each_n(weights_.ptr<double>(), weights_.total(), [&](double weight) {
+        hasPositive |= weight > 0;
+        hasNegative |= weight < 0;
+        leastWeight_ = weight == 0 ? leastWeight_ : std::min(leastWeight_, std::abs(weight));
+    });
+    hasOneSign_ = !hasPositive || !hasNegative;
     if (size_.height > 1 && size_.width > 1)
         factorise();
 }
 
 Filter::Filter(Shared row, Shared column)
     : size_(row->size_.width, column->size_.height), sum_(row->sum_ * column->sum_),
-      gain_(row->gain_ * column->gain_), row_(std::move(row)), column_(std::move(column)) {}
+      gain_(row->gain_ * column->gain_), leastWeight_(row->leastWeight_ * column->leastWeight_),
+      hasOneSign_(row->hasOneSign_ && column->hasOneSign_), isProduct_(true), row_(std::move(row)),
+      column_(std::move(column)) {}
 
 void Filter::factorise() {
     const double* const all = weights_.ptr<double>();
@@ -139,8 +148,13 @@ void Filter::factorise() {
     Mat_<double> column = weights_.col(int(pivot % size_.width)).clone();
     for (int y = 0; y < size_.height; ++y) {
         column(y) = gain_ > 0 ? column(y) / all[pivot] : 0;
-        for (int x = 0; x < size_.width; ++x)
-            residual_ += std::abs(weights_.at<double>(y, x) - column(y) * row.at<double>(x));
+        for (int x = 0; x < size_.width; ++x) {
+            const double weight = weights_.at<double>(y, x);
+            const double error = std::abs(weight - column(y) * row.at<double>(x));
+            residual_ += error;
+            if (error > tapResidual_ * std::abs(weight))
+                tapResidual_ = weight == 0 ? DBL_MAX : error / std::abs(weight);
+        }
     }
     row_ = std::make_shared<Filter>(row);
     column_ = std::make_shared<Filter>(column);
@@ -161,6 +175,11 @@ bool Filter::fitsFloat() const {
 
 bool Filter::isSeparable(int workDepth) const {
     return residual_ <= gain_ * (workDepth == CV_64F ? doubleResidual : floatResidual);
+}
+
+bool Filter::isSeparableTapByTap(int workDepth) const {
+    // The error enters a quotient twice.
+    return 2 * tapResidual_ <= (workDepth == CV_64F ? doubleResidual : floatResidual);
 }
 
 const Filter& Filter::unit() {

@@ -43,8 +43,17 @@ public:
     /// Whether floats have the range for the weights and their products with ordinary pixels.
     bool fitsFloat() const;
 
+    /// Whether no two weights have opposite signs.
+    bool hasOneSign() const { return hasOneSign_; }
+    /// The least absolute value of a weight that is not zero.
+    double leastWeight() const { return leastWeight_; }
+
+    /// Whether it was given as a column and a row.
+    bool isProduct() const { return isProduct_; }
     /// Whether column() x row() is close enough to the weights for results of `workDepth`.
     bool isSeparable(int workDepth) const;
+    /// The same for each weight on its own, which a sum over only some of them needs.
+    bool isSeparableTapByTap(int workDepth) const;
     const Filter& row() const { return row_ ? *row_ : size_.height == 1 ? *this : unit(); }
     const Filter& column() const { return row_ ? *column_ : size_.height == 1 ? unit() : *this; }
 
@@ -66,8 +75,11 @@ private:
     mutable Mat weights_;  ///< A product of factors may be huge, and is made only if it is needed.
     mutable std::once_flag multiplied_;
     double sum_, gain_;
+    double leastWeight_ = INFINITY;
+    bool hasOneSign_ = true, isProduct_ = false;
     Shared row_, column_;
-    double residual_ = 0;  ///< The gain of the weights less their factors' product.
+    double residual_ = 0;     ///< The gain of the weights less their factors' product.
+    double tapResidual_ = 0;  ///< The largest share of one weight that the product is off by.
     mutable runtime::LruCache<std::shared_ptr<const void>> forms_{16};
 };
 

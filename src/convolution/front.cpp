@@ -1,6 +1,7 @@
 // The public convolutions: each checks its arguments and becomes jobs for a backend.
 #include <opencv2/cvx/convolution.hpp>
 
+#include "convolution/folding.hpp"
 #include "convolution/request.hpp"
 
 namespace cv::cvx {
@@ -181,50 +182,15 @@ private:
         }
 
         std::string names;
-        for (const Job<Array>& job : jobs) {
+        for (Job<Array>& job : jobs) {
+            const Filters shorter = forced() == CONVOLVE_AUTO ? foldKernels(job) : Filters();
             const char* name =
-                nameOf(skipsMissing_ ? correlateAroundMissing(backend.fresh(), job, mask, corner)
+                nameOf(skipsMissing_ ? backend.correlateAroundMissing(job, {mask, corner}, forced())
                                      : backend.correlate(job, forced()));
             if (names.find(name) == std::string::npos)
                 names.append(names.empty() ? "" : "+").append(name);
         }
         return names;
-    }
-
-    template <typename Backend, typename Array>
-    ConvolveAlgorithm correlateAroundMissing(Backend backend, const Job<Array>& job,
-                                             const Array& mask, Point maskCorner) const {
-        const int work = backend.renormalisingDepth(workDepth_);
-        const Size size = job.outputSize(), kernel = job.kernelSize();
-        const auto temporary = [&](Size of) {
-            return backend.temporary(of, CV_MAKETYPE(work, job.source.image.channels()));
-        };
-        const Size padded = size + kernel - Size(1, 1);
-        const SplitSource<Array> split{temporary(padded), temporary(padded)};
-        PartialSums<Array> partial{temporary(size), temporary(size), temporary(size), 0};
-        const auto correlate = [&](const Array& image, const Filter& filter, const Array& sums,
-                                   ConvolveAlgorithm algorithm) {
-            return backend.correlate({{image, {}}, {{&filter, sums}}, work}, algorithm);
-        };
-        backend.splitMissing(job.source, mask, maskCorner, split);
-        correlate(split.presence,
-                  *Filter::ofFactors(Mat::ones(1, kernel.width, CV_8U),
-                                     Mat::ones(1, kernel.height, CV_8U)),
-                  partial.counts, CONVOLVE_AUTO);
-
-        ConvolveAlgorithm algorithm = forced();
-        for (const Target<Array>& target : job.targets) {
-            // With digits to spare, nearly any coverage is a safe divisor. Factors that only
-            // approximate the kernel have used them up.
-            const bool hasSpareDigits = work > workDepth_ && (forced() != CONVOLVE_SEPARABLE ||
-                                                              target.filter->isSeparable(work));
-            partial.leastCoverage = hasSpareDigits ? 1e-6 * target.filter->gain()
-                                                   : 0.25 * std::abs(target.filter->sum());
-            algorithm = correlate(split.values, *target.filter, partial.sums, forced());
-            correlate(split.presence, *target.filter, partial.coverages, algorithm);
-            backend.renormalise(split, partial, target, job.delta);
-        }
-        return algorithm;
     }
 
     ConvolveAlgorithm forced() const { return ConvolveAlgorithm(options_.algorithm); }

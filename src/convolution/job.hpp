@@ -34,35 +34,29 @@ struct Job {
     Size kernelSize() const { return targets.front().filter->size(); }
     Size outputSize() const { return targets.front().dst.size(); }
 
-    Problem problem() const {
+    Problem problem() const { return problem(workDepth); }
+
+    /// As if the work were done in `depth`.
+    Problem problem(int depth) const {
         Problem problem{outputSize(),
                         kernelSize(),
                         source.image.channels(),
                         source.image.depth(),
                         targets.front().dst.depth(),
-                        workDepth};
+                        depth};
         problem.bankSize = int(targets.size());
         problem.isSeparable = std::all_of(targets.begin(), targets.end(), [&](const auto& target) {
-            return target.filter->isSeparable(workDepth);
+            return target.filter->isSeparable(depth);
         });
         return problem;
     }
 };
 
-/// A source with its borders written out and its missing pixels zeroed, and where those were.
+/// Zero where the pixels of a source are missing, if it is not empty.
 template <typename Array>
-struct SplitSource {
-    Array values, presence;
-};
-
-/// The correlations of a SplitSource that give one renormalised result.
-template <typename Array>
-struct PartialSums {
-    Array sums;       ///< Of the values.
-    Array coverages;  ///< Of the presence.
-    Array counts;     ///< Of the presence, with a kernel of ones.
-    /// Below this, a coverage is too close to its rounding error, and the output is summed anew.
-    double leastCoverage;
+struct Mask {
+    Array image;
+    Point corner;  ///< In the source's image. Pixels beyond the mask are present.
 };
 
 /// What keeps Richardson-Lucy's ratio of observed to blurred pixels finite.

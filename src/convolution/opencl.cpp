@@ -16,22 +16,16 @@ int alignmentOf(size_t bytes, const UMat& array) {
     return int(elements & (~elements + 1));
 }
 
-Size elementsOf(const UMat& image) {
-    return {image.cols * image.channels(), image.rows};
-}
-
 /// An item for every four elements of a row, in rows that any group size divides.
 Size lucyGrid(const UMat& image) {
-    return {int(alignSize(divUp(elementsOf(image).width, 4), 64)), image.rows};
+    return {int(alignSize(divUp(int(image.step1()), 4), 64)), image.rows};
 }
 
 void correlateSeparable(const Job<UMat>& job, const DeviceTraits& device, const Tuning& tuning) {
     const Size size = job.problem().rowPass().output;
-    const int channels = job.source.image.channels();
-    const int alignedCols = int(alignSize(size.width, 4));
-    const int type = CV_MAKETYPE(job.workDepth, channels);
-    const runtime::Scratch scratch(size_t(alignedCols) * size.height * CV_ELEM_SIZE(type));
-    const UMat rows = scratch.matrix(size.height, alignedCols, type).colRange(0, size.width);
+    std::list<runtime::Scratch> memory;
+    const UMat rows =
+        alignedImage(memory, size, CV_MAKETYPE(job.workDepth, job.source.image.channels()));
     for (const Target<UMat>& target : job.targets)
         for (const Job<UMat>& pass :
              {Job<UMat>{job.source, {{&target.filter->row(), rows}}, job.workDepth},
@@ -84,9 +78,16 @@ Problem alignedProblem(const Job<UMat>& job) {
     return problem;
 }
 
-UMat DeviceBackend::temporary(Size size, int type) {
-    return temporaries_.emplace_back(size_t(size.width) * size.height * CV_ELEM_SIZE(type))
-        .matrix(size.height, size.width, type);
+UMat alignedImage(std::list<runtime::Scratch>& memory, Size size, int type) {
+    const int cols = int(alignSize(size.width, rowAlignment));
+    const runtime::Scratch& scratch =
+        memory.emplace_back(size_t(cols) * size.height * CV_ELEM_SIZE(type));
+    return scratch.matrix(size.height, cols, type).colRange(0, size.width);
+}
+
+std::array<UMat, 3> DeviceBackend::temporaries(Size size, int type) {
+    const auto image = [&] { return alignedImage(temporaries_, size, type); };
+    return {image(), image(), image()};
 }
 
 ConvolveAlgorithm DeviceBackend::correlate(const Job<UMat>& job, ConvolveAlgorithm forced) const {
@@ -109,35 +110,10 @@ ConvolveAlgorithm DeviceBackend::correlate(const Job<UMat>& job, ConvolveAlgorit
     return *algorithm;
 }
 
-void DeviceBackend::splitMissing(const Source<UMat>& source, const UMat& mask, Point maskCorner,
-                                 const SplitSource<UMat>& split) const {
-    const int work = split.values.depth();
-    builtinKernel("convolution/missing.cl", "splitMissing",
-                  pixelDefines(source.image.depth(), work, work, device_))
-        .run(elementsOf(split.values), reads(source.image), Layout(source, split.values, {1, 1}),
-             reads(mask.empty() ? source.image : mask), int64(mask.offset), int64(mask.step[0]),
-             Vec4i(maskCorner.x, maskCorner.y, mask.cols, mask.rows), writes(split.values),
-             writes(split.presence));
-}
-
-void DeviceBackend::renormalise(const SplitSource<UMat>& split, const PartialSums<UMat>& partial,
-                                const Target<UMat>& target, double delta) const {
-    const int work = split.values.depth();
-    const Filter& filter = *target.filter;
-    builtinKernel("convolution/missing.cl", "renormalise",
-                  pixelDefines(work, target.dst.depth(), work, device_))
-        .run(elementsOf(target.dst), writes(target.dst),
-             Layout({split.values, {}}, target.dst, filter.size()), reads(split.values),
-             reads(split.presence), reads(partial.sums), reads(partial.coverages),
-             reads(partial.counts), reads(*deviceWeights(filter, work)),
-             WorkScalar(filter.sum(), work).arg(), WorkScalar(partial.leastCoverage, work).arg(),
-             WorkScalar(delta, work).arg());
-}
-
 void DeviceBackend::startEstimate(const UMat& estimate) const {
     const int work = estimate.depth();
     builtinKernel("convolution/lucy.cl", "startEstimate", pixelDefines(work, work, work, device_))
-        .run(estimate.total() * estimate.channels(), writes(estimate));
+        .run(lucyGrid(estimate), writes(estimate), int(estimate.step1()));
 }
 
 void DeviceBackend::compareWithObserved(const UMat& observed, const UMat& blurred,
@@ -154,7 +130,8 @@ void DeviceBackend::compareWithObserved(const UMat& observed, const UMat& blurre
 void DeviceBackend::correctEstimate(const UMat& estimate, const UMat& correction) const {
     const int work = estimate.depth();
     builtinKernel("convolution/lucy.cl", "correctEstimate", pixelDefines(work, work, work, device_))
-        .run(lucyGrid(estimate), writes(estimate), reads(correction), elementsOf(estimate).width);
+        .run(lucyGrid(estimate), writes(estimate), reads(correction), widthOf(estimate),
+             int(estimate.step1()));
 }
 
 }  // namespace cv::cvx::convolution

@@ -4,6 +4,7 @@
 #include "runtime/arrays.hpp"
 #include "runtime/scratch.hpp"
 
+#include <array>
 #include <list>
 
 namespace cv::cvx::convolution {
@@ -20,24 +21,16 @@ public:
     static UMat input(InputArray array, bool withParent = false) {
         return runtime::deviceInput(array, withParent);
     }
-    /// A backend for the same device, with temporaries of its own.
-    DeviceBackend fresh() const { return DeviceBackend(device_); }
-    /// An uninitialised, continuous image that lives as long as the backend.
-    UMat temporary(Size size, int type);
-    /// The work depth for a correlation with missing pixels whose result needs `workDepth`.
-    static int renormalisingDepth(int workDepth) { return workDepth; }
+    /// Uninitialised images that live as long as the backend. Call it once.
+    std::array<UMat, 3> temporaries(Size size, int type);
     /// Waits for the work so far.
     static void finish() { cv::ocl::finish(); }
 
     /// Runs `job` with the algorithm `forced`, or the cheapest, and returns the one that it used.
     ConvolveAlgorithm correlate(const Job<UMat>& job, ConvolveAlgorithm forced) const;
-
-    /// Fills `split` from the origin of `source` on. `mask`, if any, has its corner at
-    /// `maskCorner`.
-    void splitMissing(const Source<UMat>& source, const UMat& mask, Point maskCorner,
-                      const SplitSource<UMat>& split) const;
-    void renormalise(const SplitSource<UMat>& split, const PartialSums<UMat>& partial,
-                     const Target<UMat>& target, double delta) const;
+    /// The same without the NaN and masked pixels, and with the other weights scaled up.
+    ConvolveAlgorithm correlateAroundMissing(const Job<UMat>& job, const Mask<UMat>& mask,
+                                             ConvolveAlgorithm forced) const;
 
     /// The steps of Richardson-Lucy. All but `observed` are temporaries of the work depth.
     void startEstimate(const UMat& estimate) const;

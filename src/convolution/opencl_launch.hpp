@@ -3,6 +3,9 @@
 
 #include "convolution/job.hpp"
 #include "runtime/builtin.hpp"
+#include "runtime/scratch.hpp"
+
+#include <list>
 
 namespace cv::cvx::convolution {
 
@@ -41,6 +44,17 @@ inline cv::ocl::KernelArg reads(const UMat& array) {
 inline cv::ocl::KernelArg writes(const UMat& array) {
     return cv::ocl::KernelArg::PtrReadWrite(array);
 }
+
+/// The elements in a row.
+inline int widthOf(const UMat& image) {
+    return image.cols * image.channels();
+}
+
+/// The rows of temporaries are padded to a multiple of this many pixels, for wide accesses.
+constexpr int rowAlignment = 8;
+
+/// An uninitialised image with padded rows, in scratch memory that is added to `memory`.
+UMat alignedImage(std::list<runtime::Scratch>& memory, Size size, int type);
 
 /// The defines of pixels.cl. Declines if the device lacks the work depth.
 runtime::Defines pixelDefines(int srcDepth, int dstDepth, int workDepth,

@@ -7,7 +7,7 @@ using runtime::DeviceTraits;
 
 /// The CPU path's costs, in picoseconds of one core with AVX-512.
 struct HostCosts {
-    double element = 350, tap = 11.5, fftPoint = 1000, fftOutput = 400;
+    double row = 7000, element = 60, tap = 11.5, fftPoint = 1000, fftOutput = 400, fftCall = 3e6;
     double cacheBytes = 1 << 20;
 };
 
@@ -16,7 +16,9 @@ constexpr size_t maxWeightBytes = 768;
 
 /// Weighing the FFT for a kernel this small would only take a noticeable part of the call.
 constexpr int maxTapsWithoutPlanning = 49;
-constexpr int maxChunk = 16;
+constexpr int maxChunk = 16, minRun = 4;
+/// A compute unit of a GPU waits on fewer work items than this.
+constexpr int itemsOfBusyUnit = 256;
 /// Float sums of more chunks than this could leave the error bound.
 constexpr int maxChunksInBlock = 40;
 /// More would leave room for too few groups.
@@ -52,6 +54,17 @@ size_t localLimit(const DeviceTraits& device) {
 double coveredElements(const Problem& problem, Size tile) {
     return area(tile) * divUp(problem.output.width, tile.width) *
            divUp(problem.output.height, tile.height) * problem.channels;
+}
+
+double groupsOf(const Problem& problem, Size tile) {
+    return coveredElements(problem, tile) / area(tile);
+}
+
+/// How much longer work takes if its groups of `items` leave part of the device idle.
+double idleness(double groups, int items, const DeviceTraits& device) {
+    const double wanted =
+        double(device.computeUnits) * (device.isCpu ? 1 : std::max(1, itemsOfBusyUnit / items));
+    return std::max(1.0, wanted / groups);
 }
 
 std::optional<RegisterTile> registerTile(const Problem& problem, const DeviceTraits& device,
@@ -97,6 +110,11 @@ LocalTile localTile(const Problem& problem, const DeviceTraits& device, const Tu
     while (size_t(tile.lanes) * tile.stacks > device.maxGroupSize)
         (tile.stacks > 2 || tile.lanes == 1 ? tile.stacks : tile.lanes) /= 2;
 
+    // Where compute units would stand idle, the time is that of one item.
+    if (tile.vector == 1 && tile.run > minRun &&
+        2 * groupsOf(problem, tile.outputs()) <= device.computeUnits)
+        tile.run = minRun;
+
     // Blocks of equal size, cut where they overhang the outputs most, until the tile fits.
     Size blocks(1, 1);
     for (;;) {
@@ -130,8 +148,13 @@ double directCost(const Problem& problem, const DeviceTraits& device, const Tuni
         return std::max(memory, elements(problem) * precision(problem) * (taps + outputTaps) *
                                     costs.registerTap);
     const LocalTile tile = localTile(problem, device, tuning);
+    // Items with vectors skip the work beyond the outputs.
+    const double covered =
+        coveredElements(problem, tile.vector > 1 ? Size(tile.vector, tile.run) : tile.outputs());
+    const double slowdown =
+        idleness(groupsOf(problem, tile.outputs()), tile.lanes * tile.stacks, device);
     return std::max(
-        memory, coveredElements(problem, tile.outputs()) * precision(problem) *
+        memory, covered * slowdown * precision(problem) *
                     (costs.tiledElement + taps * (1 + chunkTaps / tile.chunk) * costs.tiledTap));
 }
 
@@ -146,6 +169,7 @@ double tensorCost(const Problem& problem, const DeviceTraits& device, const Tuni
         8 * (tensorReach(problem.kernel.width - 8) + tensorReach(problem.kernel.width));
     const int products = bytesOf(problem.srcDepth) == 1 ? 2 : 3;
     return coveredElements(problem, tile->outputs()) * products *
+           idleness(groupsOf(problem, tile->outputs()), 32 * tile->warps.area(), device) *
            (costs.productElement + costs.matrixTap * band * problem.kernel.height);
 }
 
@@ -240,7 +264,7 @@ std::pair<Size, double> planHostFft(const Problem& problem) {
                 least = cost, best = {across.length, down.length};
         }
     return {best, least * (1 + problem.bankSize) * costs.fftPoint * precision(problem) +
-                      elements(problem) * problem.bankSize * costs.fftOutput};
+                      elements(problem) * problem.bankSize * costs.fftOutput + costs.fftCall};
 }
 
 /// The algorithm of the least of the costs offered to it.
@@ -342,6 +366,9 @@ std::optional<ConvolveAlgorithm> planOnDevice(const Problem& problem, ConvolveAl
                        problem.bankSize * (directCost(problem.rowPass(), device, tuning) +
                                            directCost(problem.columnPass(), device, tuning) +
                                            tuning.costs.launch));
+    // Planning the transforms takes a noticeable part of a short call.
+    if (cheapest.cost <= 2 * problem.bankSize * tuning.costs.launch)
+        return cheapest.algorithm;
     const auto [tile, fftCost] = planFft(problem, device, tuning);
     cheapest.offer(CONVOLVE_FFT, fftCost);
     if (!tile && cheapest.cost > maxDirectCost && cheapest.cost > planHostFft(problem).second)
@@ -349,26 +376,47 @@ std::optional<ConvolveAlgorithm> planOnDevice(const Problem& problem, ConvolveAl
     return cheapest.algorithm;
 }
 
+int depthAroundMissing(const Problem& problem, ConvolveAlgorithm forced, const DeviceTraits& device,
+                       const Tuning& tuning) {
+    // NVIDIA's x.0 models from 8.0 to 10.0 take twice as long in doubles, and most others 64 times.
+    const bool hasQuickDoubles =
+        device.ptxArch >= 80 && device.ptxArch <= 100 && device.ptxArch % 10 == 0;
+    if (!device.fp64 || area(problem.kernel) <= tuning.floatTapsAroundMissing[hasQuickDoubles] ||
+        planOnDevice(problem, forced, device, tuning) != CONVOLVE_FFT)
+        return problem.workDepth;
+    Problem wide = problem;
+    wide.workDepth = CV_64F;
+    return fftTile(wide, device, tuning) ? CV_64F : problem.workDepth;
+}
+
 ConvolveAlgorithm planOnHost(const Problem& problem, ConvolveAlgorithm forced, int vectorBytes) {
     if (forced != CONVOLVE_AUTO)
         return forced == CONVOLVE_TENSOR ? CONVOLVE_DIRECT : forced;
     const HostCosts costs;
-    // Narrower vectors slow the sums in proportion, and the transforms, which wait on memory, less.
-    const double narrowness = 64.0 / vectorBytes;
-    const auto sumCost = [&](const Problem& pass, double tapShare) {
-        return elements(pass) * problem.bankSize *
-               (costs.element +
-                area(pass.kernel) * costs.tap * tapShare * narrowness * precision(problem));
+    // A row is summed in `parts` at once, each in whole vectors, and fewer than four take as long.
+    const auto sumCost = [&](const Problem& pass, double taps, int parts) {
+        const bool isWide = problem.workDepth == CV_64F || taps > maxHostFloatTaps;
+        const int lanes = vectorBytes / (isWide ? 8 : 4);
+        const int vectors = divUp(pass.output.width * pass.channels, unsigned(lanes * parts));
+        const double floats = 16.0 * std::max(vectors * parts, 4);
+        // The first and last row of each column of taps share no loads.
+        const double products = (pass.kernel.height + 0.2) * pass.kernel.width * costs.tap;
+        return (costs.row + floats * (costs.element + products)) * pass.output.height *
+               problem.bankSize;
     };
     Cheapest cheapest;
-    cheapest.offer(CONVOLVE_DIRECT, sumCost(problem, 1));
-    if (problem.isSeparable)
-        cheapest.offer(CONVOLVE_SEPARABLE,
-                       sumCost(problem.rowPass(), 2) + sumCost(problem.columnPass(), 1));
-    // The factors of a separable kernel may be small although no memory holds its FFT tile.
-    if (area(problem.kernel) > maxTapsWithoutPlanning &&
+    cheapest.offer(CONVOLVE_DIRECT, sumCost(problem, area(problem.kernel), 1));
+    if (const int taps = problem.kernel.width + problem.kernel.height; problem.isSeparable)
+        cheapest.offer(CONVOLVE_SEPARABLE, sumCost(problem.rowPass(), taps, 2) +
+                                               sumCost(problem.columnPass(), taps, 1));
+    // Planning a transform takes a microsecond, so it must have a chance. The factors of a
+    // separable kernel may be small although no memory holds its FFT tile.
+    const double leastFftCost =
+        costs.fftCall + 0.4 * elements(problem) * problem.bankSize * costs.fftPoint;
+    if (area(problem.kernel) > maxTapsWithoutPlanning && cheapest.cost > leastFftCost &&
         (!problem.isSeparable || area(problem.kernel) < area({maxFftLength, maxFftLength}) / 4))
-        cheapest.offer(CONVOLVE_FFT, planHostFft(problem).second * std::sqrt(narrowness));
+        // Narrower vectors slow the transforms, which wait on memory, less than the sums.
+        cheapest.offer(CONVOLVE_FFT, planHostFft(problem).second * std::sqrt(64.0 / vectorBytes));
     return cheapest.algorithm;
 }
 

@@ -46,6 +46,8 @@ struct FftTile {
 };
 
 constexpr int maxTensorKernel = 49;
+/// The CPU path sums more taps than this in doubles, as floats could leave the error bound.
+constexpr int maxHostFloatTaps = 1024;
 
 const char* nameOf(ConvolveAlgorithm algorithm);
 
@@ -65,6 +67,10 @@ std::optional<TensorTile> tensorTile(const Problem& problem, const runtime::Devi
                                      const Tuning& tuning);
 std::optional<FftTile> fftTile(const Problem& problem, const runtime::DeviceTraits& device,
                                const Tuning& tuning);
+
+/// The work depth on a device for a problem with missing pixels.
+int depthAroundMissing(const Problem& problem, ConvolveAlgorithm forced,
+                       const runtime::DeviceTraits& device, const Tuning& tuning);
 
 /// The cheapest algorithm on a CPU with vectors of `vectorBytes`, or the nearest to `forced`.
 ConvolveAlgorithm planOnHost(const Problem& problem, ConvolveAlgorithm forced, int vectorBytes);

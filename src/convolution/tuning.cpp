@@ -19,6 +19,8 @@ Tuning gpuDefaults() {
     tuning.localShape = {16, 64, 4, 1};
     tuning.tensorTiles = {{{1, 4}, 4}, {{2, 2}, 2}, {{2, 1}, 2}, {{1, 1}, 1}};
     tuning.fftGroup = 128;
+    tuning.floatTapsAroundMissing[0] = 96 * 96;
+    tuning.floatTapsAroundMissing[1] = 40 * 40;
     return tuning;
 }
 
@@ -29,6 +31,7 @@ Tuning cpuDefaults() {
     tuning.registerShapes = {};
     tuning.localShape = {8, 8, 8, 16};
     tuning.fftGroup = 64;
+    tuning.floatTapsAroundMissing[0] = 0;
     return tuning;
 }
 

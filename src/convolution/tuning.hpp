@@ -61,6 +61,9 @@ struct Tuning {
     /// In order of preference; the later ones fit small devices.
     std::vector<TensorTile> tensorTiles;
     int fftGroup;  ///< The least items of a group in the passes over rows.
+    /// Around missing pixels, an FFT in floats leaves some outputs to be summed tap by tap. Larger
+    /// kernels than this are transformed in doubles: if those are slow, and if they are quick.
+    int floatTapsAroundMissing[2];
 };
 
 /// The defaults for a device, with its choices. It lives as long as any copy of `device`.

@@ -58,7 +58,7 @@ FilterShape shapeOf(Size output, const convolution::Filter& filter, int srcType,
     const int work = convolution::workDepthOf(CV_MAT_DEPTH(srcType), CV_MAT_DEPTH(dstType), filter);
     const size_t moved = CV_ELEM_SIZE(srcType) + CV_ELEM_SIZE(dstType);
     const size_t temporary = CV_MAT_CN(srcType) * CV_ELEM_SIZE1(skipsMissing ? CV_64F : work);
-    // Two passes need one temporary, and renormalising five more and the mask.
+    // Two passes need one temporary, and renormalising less than five more and the mask.
     return {output, filter.size(), moved + (skipsMissing ? 6 * temporary + 1 : temporary),
             temporary, moved};
 }

@@ -61,6 +61,49 @@ TEST(HostAlgorithms, JoinTilesAndThreads) {
         }
 }
 
+/// Leaves one pixel in 20 on the left, none in the middle, and all on the right.
+void cutHoles(Trial& trial, cv::RNG& random) {
+    trial.kernel = cv::abs(trial.kernel);
+    trial.mask = randomImage(trial.roi.size(), CV_8U, random) < 13;
+    trial.mask.colRange(trial.mask.cols / 4, trial.mask.cols) = 0;
+    trial.mask.colRange(trial.mask.cols * 2 / 3, trial.mask.cols) = 1;
+}
+
+TEST(HostAlgorithms, JoinBlocksAroundMissingPixels) {
+    cv::RNG random = seeded();
+    for (const int algorithm : {CONVOLVE_DIRECT, CONVOLVE_SEPARABLE, CONVOLVE_FFT})
+        for (const int type : {CV_32FC3, CV_64FC1}) {
+            Trial trial({1500, 50}, type, {9, 6}, algorithm, random);
+            trial.vary(random);
+            cutHoles(trial, random);
+            EXPECT_TRUE(trial.passesOnHost());
+        }
+}
+
+/// A kernel that borders would fold several times, with one sign in half of the trials.
+Trial trialOfALongKernel(int type, cv::Size image, cv::RNG& random) {
+    Trial trial(image, type, {29, 22}, CONVOLVE_AUTO, random);
+    trial.kernel = random(2) ? cv::abs(trial.kernel) : trial.kernel;
+    trial.vary(random);
+    return trial;
+}
+
+TEST(HostAlgorithms, FoldKernelsLongerThanTheImage) {
+    cv::RNG random = seeded();
+    for (int i = 0; i < 200; ++i) {
+        const int cols = random.uniform(1, 18), rows = random.uniform(1, 14);
+        Trial trial = trialOfALongKernel(i % 2 ? CV_32FC1 : CV_8UC2, {cols, rows}, random);
+        if (i % 5 == 0)
+            cutHoles(trial, random);
+        EXPECT_TRUE(trial.passesOnHost());
+    }
+}
+
+TEST(DeviceAlgorithms, FoldKernelsLongerThanTheImage) {
+    cv::RNG random = seeded();
+    EXPECT_TRUE(trialOfALongKernel(CV_8UC2, {5, 4}, random).passesOnDevice());
+}
+
 enum class Hardware { own, gpu, smallGpu };
 
 /// What one set of compiled kernels serves.
@@ -69,7 +112,7 @@ struct Variant {
     Hardware hardware;
     int algorithm, type, ddepth;
     cv::Size image, kernel;
-    bool keepsAlignment = false;
+    bool keepsAlignment = false, hasHoles = false;
 };
 
 void PrintTo(const Variant& variant, std::ostream* stream) {
@@ -116,6 +159,8 @@ TEST_P(DeviceVariant, MatchesThePlainSum) {
                                  : 0;
         for (int special = 0; special < specials; ++special)
             trial.setRandomPixel(i == 0 ? NAN : INFINITY, random);
+        if (variant.hasHoles)
+            cutHoles(trial, random);
         ASSERT_TRUE(trial.passesOnDevice());
     }
 }
@@ -150,6 +195,15 @@ const Variant variants[] = {
     {"fftLongRows", Hardware::gpu, CONVOLVE_FFT, CV_32FC1, CV_32F, {600, 8}, {300, 2}, true},
     {"fftBytes", Hardware::gpu, CONVOLVE_FFT, CV_8UC3, CV_8U, {50, 30}, {9, 9}, true},
     {"fftLongColumns", Hardware::gpu, CONVOLVE_FFT, CV_64FC1, CV_64F, {9, 300}, {3, 280}, true},
+    {"fftAroundHoles",
+     Hardware::gpu,
+     CONVOLVE_FFT,
+     CV_32FC2,
+     CV_32F,
+     {130, 37},
+     {11, 13},
+     true,
+     true},
 };
 INSTANTIATE_TEST_SUITE_P(, DeviceVariant, testing::ValuesIn(variants),
                          testing::PrintToStringParamName());

@@ -1,3 +1,4 @@
+#include "convolution/folding.hpp"
 #include "convolution/plan.hpp"
 
 #include <gtest/gtest.h>
@@ -46,6 +47,15 @@ TEST(Plan, KeepsScratchMemoryUnderTwiceALargeImage) {
     // There are two buffers.
     EXPECT_LT(2 * fftTile(problem, gpu(90), tuningFor(gpu(90)))->scratchBytes(problem),
               size_t(10000) * 10000 * 4);
+}
+
+TEST(Plan, KeepsNoMoreTapsThanASmallImageCanTellApart) {
+    const auto kept = [](int border) {
+        return keptTaps({101, 5}, {16, 16}, {-50, -2}, {16, 16}, border);
+    };
+    EXPECT_EQ(kept(BORDER_WRAP), Rect(0, 0, 16, 5));
+    EXPECT_EQ(kept(BORDER_REFLECT_101), Rect(0, 0, 30, 5));
+    EXPECT_EQ(kept(BORDER_REPLICATE), Rect(34, 0, 33, 5));
 }
 
 TEST(Plan, FitsTilesToSmallDevices) {

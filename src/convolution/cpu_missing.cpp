@@ -1,0 +1,267 @@
+// Correlation around missing pixels on the CPU, in blocks whose temporaries stay in the cache.
+#include "convolution/cpu.hpp"
+#include "convolution/cpu_simd.hpp"
+#include "convolution/missing.hpp"
+
+#include <optional>
+
+namespace cv::cvx::convolution {
+namespace {
+
+/// The elements of a block, and of one of its rows, unless the kernel needs more.
+constexpr int blockElements = 1 << 14, blockWidth = 1 << 10;
+/// The products of smaller weights could underflow in floats.
+constexpr double leastFloatWeight = 1e-10;
+
+struct Method {
+    ConvolveAlgorithm algorithm;
+    int workDepth;
+    Size fftLength = {}, block = {};
+};
+
+/// Whether floats give each quotient, however small its coverage.
+bool sufficeFloats(const Job<Mat>& job, ConvolveAlgorithm algorithm) {
+    return std::all_of(job.targets.begin(), job.targets.end(), [&](const Target<Mat>& target) {
+        const Filter& filter = *target.filter;
+        return filter.hasOneSign() && filter.leastWeight() >= leastFloatWeight &&
+               leastCoverage(filter, algorithm, CV_32F, CV_32F) == 0;
+    });
+}
+
+Method methodOf(const Job<Mat>& job, ConvolveAlgorithm forced) {
+    Problem problem = job.problem();
+    ConvolveAlgorithm algorithm = planOnHost(problem, forced, vectorBytes());
+    if (job.workDepth == CV_32F && !sufficeFloats(job, algorithm)) {
+        // Double precision costs less here than summing poorly covered outputs anew.
+        problem = job.problem(CV_64F);
+        algorithm = planOnHost(problem, forced, vectorBytes());
+    }
+    Method method{algorithm, problem.workDepth};
+    const Size size = problem.output, kernel = problem.kernel;
+    if (algorithm == CONVOLVE_FFT) {
+        method.fftLength = hostFftLength(problem);
+        method.block = method.fftLength - kernel + Size(1, 1);
+        // A transform takes two tiles.
+        if (problem.channels % 2 == 1)
+            (method.block.width < size.width ? method.block.width : method.block.height) *= 2;
+    } else {
+        const auto evenly = [](int length, int64 most) {
+            return divUp(length, unsigned(divUp(length, unsigned(std::min<int64>(most, length)))));
+        };
+        const int cols = evenly(
+            size.width, std::max<int64>(blockWidth / problem.channels, 4 * int64(kernel.width)));
+        method.block = {
+            cols, evenly(size.height, std::max<int64>(blockElements / (cols * problem.channels),
+                                                      4 * int64(kernel.height)))};
+    }
+    method.block = (Rect({}, method.block) & Rect({}, size)).size();
+    return method;
+}
+
+/// Writes the mask of the pixels from `corner` on, which is relative to the source's origin.
+void readMask(const Source<Mat>& source, const Mask<Mat>& mask, Point corner, Mat to) {
+    corner += source.origin;
+    const int first = std::clamp(mask.corner.x - corner.x, 0, to.cols);
+    const int last = std::clamp(mask.corner.x + mask.image.cols - corner.x, first, to.cols);
+    // The columns beside the mask that a border leads back into it.
+    std::vector<std::pair<int, int>> repeats;
+    for (const Range side : {Range(0, first), Range(last, to.cols)})
+        for (int x = side.start; x < side.end; ++x)
+            if (const int column =
+                    borderInterpolate(corner.x + x, source.image.cols, source.border) -
+                    mask.corner.x;
+                column >= 0 && column < mask.image.cols)
+                repeats.emplace_back(x, column);
+    for (int y = 0; y < to.rows; ++y) {
+        uchar* const row = to.ptr(y);
+        std::fill_n(row, to.cols, 1);
+        const int maskRow =
+            borderInterpolate(corner.y + y, source.image.rows, source.border) - mask.corner.y;
+        if (maskRow < 0 || maskRow >= mask.image.rows)
+            continue;
+        const uchar* const from = mask.image.ptr(maskRow);
+        if (last > first)
+            std::copy_n(from + (corner.x + first - mask.corner.x), last - first, row + first);
+        for (const auto& [x, column] : repeats)
+            row[x] = from[column];
+    }
+}
+
+/// The pixels of one channel that are present, so that a sum takes no time for the others.
+template <typename Work>
+class PresentPixels {
+public:
+    PresentPixels(const Mat& values, const Mat& presence, int channel)
+        : totals_(values.rows + 1, values.cols + 1) {
+        std::fill_n(totals_[0], totals_.cols, 0);
+        for (int y = 0; y < values.rows; ++y) {
+            const unsigned *above = totalsOf(y), *const end = above + values.cols;
+            auto* totals = reinterpret_cast<unsigned*>(totals_[y + 1]);
+            for (int x = 0; above != end; ++x) {
+                *totals++ = *above++ + unsigned(pixels_.size());
+                if (presence.ptr<Work>(y, x)[channel] != 0)
+                    pixels_.push_back({x, values.ptr<Work>(y, x)[channel]});
+            }
+            *totals = *above + unsigned(pixels_.size());
+        }
+    }
+
+    /// The weighted mean of the window whose first tap is at `corner`; NaN if it has no weight.
+    Work mean(const Mat& weights, Point corner) const {
+        const int left = corner.x, right = left + weights.cols;
+        const unsigned *top = totalsOf(corner.y), *bottom = totalsOf(corner.y + weights.rows);
+        if (bottom[right] - top[right] == bottom[left] - top[left])
+            return NAN;
+        double sum = 0, coverage = 0;
+        for (int y = 0; y < weights.rows; ++y, top = bottom) {
+            bottom = totalsOf(corner.y + y + 1);
+            const auto* const taps = weights.ptr<double>(y);
+            double rowSum = 0, rowCoverage = 0;
+            for (unsigned i = bottom[left] - top[left]; i != bottom[right] - top[right]; ++i) {
+                rowSum += taps[pixels_[i].x - left] * pixels_[i].value;
+                rowCoverage += taps[pixels_[i].x - left];
+            }
+            sum += rowSum;
+            coverage += rowCoverage;
+        }
+        return coverage == 0 ? Work(NAN) : Work(sum / coverage);
+    }
+
+private:
+    const unsigned* totalsOf(int y) const { return reinterpret_cast<const unsigned*>(totals_[y]); }
+
+    struct Pixel {
+        int x;
+        Work value;
+    };
+    std::vector<Pixel> pixels_;
+    /// Over the rows above, the sum of the indices of their first pixels from this column on. It
+    /// may wrap around, as only differences count.
+    Mat_<int> totals_;
+};
+
+/// Computes blocks on one thread.
+template <typename Work>
+class BlockFilter {
+public:
+    BlockFilter(const Job<Mat>& job, const Mask<Mat>& mask, const Method& method)
+        : job_(job), mask_(mask), method_(method), reach_(job.kernelSize() - Size(1, 1)),
+          channels_(job.source.image.channels()),
+          step_(alignSize(size_t(method.block.width + reach_.width) * channels_, maxLanes)),
+          plane_(step_ * (method.block.height + reach_.height)),
+          memory_(4 * plane_ + 2 * plane_ / sizeof(Work) + maxLanes) {}
+
+    void compute(Rect block) {
+        const Mat values = plane(0, block.size() + reach_), presence = plane(1, values.size());
+        Mat sums = plane(2, block.size()), coverages = plane(3, block.size());
+        const bool hasMissing = split(block.tl(), values, presence);
+        std::vector<std::optional<PresentPixels<Work>>> present;
+        for (const Target<Mat>& target : job_.targets) {
+            const Filter& filter = *target.filter;
+            correlate(values, filter, hasMissing ? sums : target.dst(block),
+                      hasMissing ? 0 : job_.delta);
+            if (!hasMissing)
+                continue;
+            correlate(presence, filter, coverages, 0);
+            const auto least =
+                Work(leastCoverage(filter, method_.algorithm, method_.workDepth, job_.workDepth));
+            const RowWriter<Work> writer(target.dst, block, allChannels, filter.sum(), job_.delta);
+            const int width = block.width * channels_;
+            for (int y = 0; y < block.height; ++y) {
+                auto* const row = sums.ptr<Work>(y);
+                const auto* const coverage = coverages.ptr<Work>(y);
+                const bool hasPoor = steps_.renormalise(row, coverage, width, least) && least > 0;
+                for (int i = 0; hasPoor && i < width; ++i) {
+                    if (std::abs(coverage[i]) > least)
+                        continue;
+                    present.resize(channels_);
+                    auto& pixels = present[i % channels_];
+                    if (!pixels)
+                        pixels.emplace(values, presence, i % channels_);
+                    row[i] = pixels->mean(filter.weights(), {i / channels_, y});
+                }
+                writer.write(row, y);
+            }
+        }
+    }
+
+private:
+    Work* start(int index) {
+        return alignPtr(memory_.data(), maxLanes * sizeof(float)) + index * plane_;
+    }
+
+    Mat plane(int index, Size size) {
+        return {size, CV_MAKETYPE(method_.workDepth, channels_), start(index),
+                step_ * sizeof(Work)};
+    }
+
+    /// The mask of `size` pixels from `corner` on, with a byte for each element.
+    Mat maskOf(Point corner, Size size) {
+        auto* const bytes = reinterpret_cast<uchar*>(start(4));
+        Mat pixels(size, CV_8UC1, bytes, step_);
+        readMask(job_.source, mask_, corner, pixels);
+        if (channels_ == 1)
+            return pixels;
+        Mat elements(size, CV_8UC(channels_), bytes + plane_, step_);
+        merge(std::vector<Mat>(channels_, pixels), elements);
+        return elements;
+    }
+
+    /// Returns whether any pixel is missing.
+    bool split(Point corner, Mat values, Mat presence) {
+        const Mat mask = mask_.image.empty() ? Mat() : maskOf(corner, values.size());
+        const RowReader<Work> reader(job_.source, corner.x, values.cols, allChannels);
+        bool hasMissing = false;
+        for (int y = 0; y < values.rows; ++y) {
+            reader.read(corner.y + y, values.ptr<Work>(y));
+            hasMissing |=
+                steps_.splitMissing(values.ptr<Work>(y), mask.data ? mask.ptr(y) : nullptr,
+                                    size_t(values.cols) * channels_, presence.ptr<Work>(y));
+        }
+        return hasMissing;
+    }
+
+    void correlate(const Mat& image, const Filter& filter, const Mat& dst, double delta) const {
+        const Job<Mat> job{{image, {}}, {{&filter, dst}}, method_.workDepth, delta};
+        if (method_.algorithm == CONVOLVE_FFT)
+            correlateFft(job, method_.fftLength);
+        else
+            correlateDirect(job, method_.algorithm == CONVOLVE_SEPARABLE);
+    }
+
+    const Job<Mat>& job_;
+    const Mask<Mat>& mask_;
+    const Method& method_;
+    const RowSteps<Work>& steps_ = rowSteps<Work>();
+    Size reach_;
+    int channels_;
+    size_t step_, plane_;
+    AutoBuffer<Work> memory_;  ///< Four planes of `Work`, and two of bytes.
+};
+
+template <typename Work>
+void correlateInBlocks(const Job<Mat>& job, const Mask<Mat>& mask, const Method& method) {
+    const Size size = job.outputSize(), block = method.block, kernel = job.kernelSize();
+    const int across = divUp(size.width, block.width);
+    const double operations = (30 + std::min(double(kernel.width) * kernel.height, 200.0)) *
+                              size.width * size.height * job.source.image.channels();
+    inParallel(across * divUp(size.height, block.height), operations, [&](const Range& blocks) {
+        BlockFilter<Work> filter(job, mask, method);
+        for (int i = blocks.start; i < blocks.end; ++i) {
+            const Point corner(i % across * block.width, i / across * block.height);
+            filter.compute(Rect(corner, block) & Rect({}, size));
+        }
+    });
+}
+
+}  // namespace
+
+ConvolveAlgorithm HostBackend::correlateAroundMissing(const Job<Mat>& job, const Mask<Mat>& mask,
+                                                      ConvolveAlgorithm forced) {
+    const Method method = methodOf(job, forced);
+    (method.workDepth == CV_64F ? correlateInBlocks<double> : correlateInBlocks<float>)(job, mask,
+                                                                                        method);
+    return method.algorithm;
+}
+
+}  // namespace cv::cvx::convolution
