@@ -38,9 +38,28 @@ bool hasFastDoubles(const runtime::DeviceTraits& traits) {
 Tuning makeDefaults(bool fastDoubles) {
     using F = Family;
     using S = Step;
+    const auto only = [](Scope scope, TileShape shape) {
+        shape.scope = scope;
+        return shape;
+    };
     // clang-format off
     return {
         {
+            // What `cvx tune` finds on an H100, in the columns of the rows below.
+            only({Use::Rows, 33, 64},    {F::Tensor, S::Bytes,  1,  64, 32, 32, 2,  8,  2,  2, 0, 4}),
+            only({Use::Rows, 65, 128},   {F::Tensor, S::Bytes,  1, 128, 64, 64, 1,  8,  4,  1, 4, 8}),
+            only({Use::Sets, 33, 64},    {F::Tensor, S::Bytes,  1,  64, 32, 32, 1,  8,  2,  4, 0, 6}),
+            only({Use::Columns, 129},    {F::Tensor, S::Halves, 2, 128, 32, 64, 1,  8,  3,  1, 4, 3}),
+            only({Use::Rows, 33, 64},    {F::Tensor, S::Double, 1,  64, 32, 32, 1,  2,  8,  4, 0, 6}),
+            only({Use::Rows, 65, 128},   {F::Tensor, S::Double, 1, 128, 32, 32, 1,  2, 16,  1, 4, 4}),
+            only({Use::Sets, 65, 128},   {F::Tensor, S::Double, 1, 128, 32, 32, 1,  4,  4,  1, 0, 5}),
+            only({Use::Rows, 129, 512},  {F::Gpu,    S::Float,  2,  64, 64, 32, 1,  4,  4,  4, 0, 1}),
+            only({Use::Rows, 513},       {F::Gpu,    S::Float,  2, 128, 32, 64, 1,  2,  4,  1, 0, 2}),
+            only({Use::Columns, 129},    {F::Gpu,    S::Float,  2,  64, 64, 32, 1,  4,  4,  4, 0, 1}),
+            only({Use::Sets, 65, 128},   {F::Gpu,    S::Float,  1, 128, 64, 32, 1,  4,  2,  2, 0, 3}),
+            only({Use::Rows, 33, 64},    {F::Gpu,    S::Double, 1,  64, 32, 32, 1,  2,  4,  4, 0, 3}),
+            only({Use::Rows, 129, 512},  {F::Gpu,    S::Double, 2,  64, 64, 32, 1,  2,  8,  4, 0, 2}),
+            only({Use::Sets, 65, 128},   {F::Gpu,    S::Double, 1, 128, 64, 32, 1,  4,  2,  1, 0, 3}),
             // family   step    panels tile  warp  slices run units groups loaders unroll
             {F::Tensor, S::Bytes,  1,  16, 16, 16, 8,  8,  1,  4, 0, 4},
             {F::Tensor, S::Bytes,  1,  32, 32, 32, 4,  8,  1,  4, 0, 4},

@@ -21,10 +21,10 @@ struct Shape;
 /// Rows and Columns are one set of samples in that layout. Sets has a work group for each set.
 enum class Use { Rows, Columns, Sets };
 
-/// The calls that a tuned shape was measured for.
+/// The calls that a shape was measured for, if it is not meant for all.
 struct Scope {
     Use use;
-    int minColumns, maxColumns;
+    int minColumns, maxColumns = 1 << 30;
 
     bool covers(const Shape& shape, Step step, bool wholeSets) const;
 };

@@ -17,9 +17,11 @@ const TileShape catalogue[] = {
     {F::Tensor, S::Bytes,  1,  32, 32, 32, 4,  8,  2,  4, 0, 4},
     {F::Tensor, S::Bytes,  1,  32, 32, 32, 4,  8,  1,  6, 0, 2},
     {F::Tensor, S::Bytes,  1,  32, 32, 32, 1,  8,  1, 12, 0, 2},
+    {F::Tensor, S::Bytes,  1,  64, 32, 32, 2,  8,  1,  3, 0, 4},
     {F::Tensor, S::Bytes,  1,  64, 32, 32, 2,  8,  2,  2, 0, 4},
     {F::Tensor, S::Bytes,  1,  64, 32, 32, 1,  8,  1,  6, 0, 3},
     {F::Tensor, S::Bytes,  1,  64, 32, 32, 1,  8,  2,  4, 0, 6},
+    {F::Tensor, S::Bytes,  1, 128, 64, 32, 1,  8,  1,  2, 0, 3},
     {F::Tensor, S::Bytes,  1, 128, 64, 32, 1,  8,  2,  2, 0, 6},
     {F::Tensor, S::Bytes,  1, 128, 32, 32, 1,  8,  1,  2, 0, 5},
     {F::Tensor, S::Bytes,  1, 128, 64, 64, 1,  8,  4,  1, 4, 8},
@@ -42,6 +44,7 @@ const TileShape catalogue[] = {
     {F::Tensor, S::Halves, 1, 128, 32, 32, 1,  2,  4,  2, 0, 5},
     {F::Tensor, S::Halves, 1, 128, 64, 32, 1,  4,  3,  1, 4, 3},
     {F::Tensor, S::Halves, 1, 128, 32, 32, 1,  4,  6,  1, 4, 6},
+    {F::Tensor, S::Halves, 2, 128, 64, 32, 1,  8,  3,  1, 4, 3},
     {F::Tensor, S::Halves, 2, 128, 64, 32, 1,  4,  6,  1, 4, 3},
     {F::Tensor, S::Halves, 2, 128, 32, 64, 1,  2, 12,  1, 4, 3},
     {F::Tensor, S::Halves, 2, 128, 64, 32, 1,  2, 12,  1, 4, 1},
@@ -55,6 +58,7 @@ const TileShape catalogue[] = {
     {F::Tensor, S::Double, 1,  32, 32, 32, 4,  2,  8,  3, 0, 4},
     {F::Tensor, S::Double, 1,  32, 32, 32, 4,  4,  2,  4, 0, 2},
     {F::Tensor, S::Double, 1,  32, 16, 16, 2,  4,  4,  3, 0, 4},
+    {F::Tensor, S::Double, 1,  64, 32, 32, 1,  4,  6,  4, 0, 3},
     {F::Tensor, S::Double, 1,  64, 32, 32, 1,  4,  4,  4, 0, 6},
     {F::Tensor, S::Double, 1,  64, 32, 32, 1,  2,  8,  4, 0, 6},
     {F::Tensor, S::Double, 1,  64, 32, 32, 2,  4,  4,  2, 0, 6},
@@ -78,6 +82,7 @@ const TileShape catalogue[] = {
     {F::Gpu,    S::Float,  1,  64, 32, 32, 2,  4,  2,  2, 0, 3},
     {F::Gpu,    S::Float,  1,  64, 32, 16, 1,  4,  1,  4, 0, 3},
     {F::Gpu,    S::Float,  1,  64, 16, 16, 1,  4,  1,  3, 0, 1},
+    {F::Gpu,    S::Float,  1, 128, 64, 32, 1,  4,  2,  1, 0, 1},
     {F::Gpu,    S::Float,  1, 128, 64, 32, 1,  4,  4,  1, 0, 2},
     {F::Gpu,    S::Float,  1, 128, 64, 32, 1,  4,  2,  2, 0, 3},
     {F::Gpu,    S::Float,  1, 128, 32, 32, 1,  4,  2,  2, 0, 1},
@@ -93,6 +98,7 @@ const TileShape catalogue[] = {
     {F::Gpu,    S::Double, 1,  16, 16, 16, 4,  2,  8,  4, 0, 4},
     {F::Gpu,    S::Double, 1,  32, 32, 32, 4,  2,  4,  3, 0, 2},
     {F::Gpu,    S::Double, 1,  32, 16, 16, 2,  4,  2,  4, 0, 2},
+    {F::Gpu,    S::Double, 1,  64, 32, 32, 1,  4,  4,  3, 0, 1},
     {F::Gpu,    S::Double, 1,  64, 32, 32, 1,  2,  4,  4, 0, 3},
     {F::Gpu,    S::Double, 1,  64, 32, 32, 2,  4,  2,  2, 0, 3},
     {F::Gpu,    S::Double, 1,  64, 32, 16, 1,  4,  2,  3, 0, 2},
@@ -101,6 +107,7 @@ const TileShape catalogue[] = {
     {F::Gpu,    S::Double, 2, 128, 64, 32, 1,  4,  2,  1, 0, 1},
     {F::Gpu,    S::Double, 2, 128, 32, 64, 1,  2,  4,  1, 0, 2},
     {F::Gpu,    S::Double, 2, 128, 32, 32, 1,  2,  2,  1, 0, 2},
+    {F::Gpu,    S::Double, 2,  64, 32, 32, 1,  4,  2,  3, 0, 2},
     {F::Gpu,    S::Double, 2,  64, 32, 32, 1,  2,  8,  3, 0, 4},
     {F::Gpu,    S::Double, 2,  64, 64, 32, 1,  2,  8,  4, 0, 2},
     {F::Gpu,    S::Double, 2,  64, 32, 16, 1,  4,  1,  3, 0, 1},
@@ -131,25 +138,29 @@ std::string nameOf(const TileShape& t) {
                   t.groupsPerUnit, t.loaderWarps, t.unroll);
 }
 
-/// Calls that share a shape, and the width at which they are timed.
+/// Calls that share a shape, and the widths at which they are timed. How much of a tile is wasted
+/// changes with the width, so a wide range is timed near both ends.
 struct Region {
     const char* name;
     Scope scope;
-    int columns;
+    std::vector<int> widths;
 };
-constexpr int any = 1 << 30;
-const std::vector<Region> gpuRegions = {{"129-512", {Use::Rows, 129, 512}, 384},
-                                        {"513+", {Use::Rows, 513, any}, 1536},
-                                        {"65-128", {Use::Rows, 65, 128}, 112},
-                                        {"33-64", {Use::Rows, 33, 64}, 56},
-                                        {"17-32", {Use::Rows, 17, 32}, 28},
-                                        {"1-16", {Use::Rows, 1, 16}, 16},
-                                        {"columns-129+", {Use::Columns, 129, any}, 640},
-                                        {"sets-65-128", {Use::Sets, 65, 128}, 96},
-                                        {"sets-33-64", {Use::Sets, 33, 64}, 48}};
-const std::vector<Region> cpuRegions = {{"129+", {Use::Rows, 129, any}, 320},
-                                        {"33-64", {Use::Rows, 33, 64}, 56},
-                                        {"1-16", {Use::Rows, 1, 16}, 16}};
+
+std::vector<Region> regionsOf(Family family) {
+    if (family == F::Cpu)
+        return {{"129+", {Use::Rows, 129}, {176, 496}},
+                {"33-64", {Use::Rows, 33, 64}, {56}},
+                {"1-16", {Use::Rows, 1, 16}, {16}}};
+    return {{"129-512", {Use::Rows, 129, 512}, {496, 176}},
+            {"513+", {Use::Rows, 513}, {2304, 704}},
+            {"65-128", {Use::Rows, 65, 128}, {112}},
+            {"33-64", {Use::Rows, 33, 64}, {56}},
+            {"17-32", {Use::Rows, 17, 32}, {28}},
+            {"1-16", {Use::Rows, 1, 16}, {16}},
+            {"columns-129+", {Use::Columns, 129}, {1136, 368}},
+            {"sets-65-128", {Use::Sets, 65, 128}, {96}},
+            {"sets-33-64", {Use::Sets, 33, 64}, {48}}};
+}
 
 bool competesIn(const Scope& scope, const TileShape& t) {
     if (t.panels == 2)
@@ -168,9 +179,7 @@ bool usesFamily(Family family, Step step, const DeviceTraits& traits) {
 }
 
 /// The two commonest kinds of data that come to a step.
-std::vector<TrialCase> casesOf(Step step, const Region& region) {
-    const int columns = region.columns;
-    const Use use = region.scope.use;
+std::vector<TrialCase> casesOf(Step step, int columns, Use use) {
     switch (step) {
     case S::Double:
         return {{columns, CV_32F, CV_64F, use}, {columns, CV_64F, CV_64F, use}};
@@ -189,11 +198,16 @@ Knob knobOf(const std::string& name, std::function<bool(const DeviceTraits&)> su
 }
 
 void addShapeKnobs(std::vector<Knob>& list, const std::string& name, Family family, Step step) {
-    for (const Region& region : family == F::Cpu ? cpuRegions : gpuRegions) {
+    for (const Region& region : regionsOf(family)) {
+        std::vector<TrialCase> timed;
+        for (const int width : region.widths)
+            for (const TrialCase& c : casesOf(step, width, region.scope.use))
+                timed.push_back(c);
         Knob knob = knobOf(
             name + '/' + region.name,
             [=](const DeviceTraits& traits) { return usesFamily(family, step, traits); },
-            casesOf(step, region));
+            casesOf(step, region.widths.back(), region.scope.use));
+        knob.timed = timedTrials(timed);
         for (TileShape shape : catalogue)
             if (shape.family == family && shape.step == step && competesIn(region.scope, shape)) {
                 shape.scope = region.scope;
@@ -237,6 +251,8 @@ void addCrossOverKnobs(std::vector<Knob>& list) {
     std::vector<TrialCase> counts;
     for (const int count : {1000, 8000, 30000, 90000, 300000})
         counts.push_back({56, CV_32F, CV_32F, Use::Rows, count});
+    for (const int count : {1000, 3000, 9000})
+        counts.push_back({320, CV_32F, CV_32F, Use::Rows, count});
     Knob& small = list.emplace_back(knobOf("doubles/products", withDoubles, counts));
     for (const int millions : {0, 4, 30, 100, 300, 1000})
         small.offer(format("up to %d million", millions),

@@ -18,7 +18,7 @@ struct Rounds {
 };
 constexpr Rounds screening{3, 0.002}, confirming{11, 0.006};
 
-constexpr double leastGain = 1.03;   ///< That a winner needs, on average over its trials.
+constexpr double leastGain = 1.05;   ///< That a winner needs, on average over its trials.
 constexpr double leastOnAny = 0.99;  ///< ...and on each of them.
 constexpr double hopeless = 0.95;    ///< Below this on one trial, the others are not built.
 constexpr int maxLostRounds = 1;     ///< A coin loses this few of 11 once in 170 tries.

@@ -77,7 +77,7 @@ TEST(Search, PassesOverAFasterCandidateThatFailsAnyTrial) {
 }
 
 TEST(Search, KeepsTheDefaultUnlessAGainIsClearAndCostsNothing) {
-    EXPECT_EQ(searchAmong({{"slight", {0.98, 0.98}}}).choice, "");
+    EXPECT_EQ(searchAmong({{"slight", {0.96, 0.96}}}).choice, "");
     EXPECT_EQ(searchAmong({{"lopsided", {0.5, 1.03}}}).choice, "");
     EXPECT_EQ(searchAmong({{"lucky", {0.5, 0.5, "", 6}}}).choice, "");
     const TunedKnob twin = searchAmong({{"twin", {0.5, 0.5}}});
