@@ -133,10 +133,7 @@ void correlateInPairs(const Job<Mat>& job, Size length) {
 
     inParallel(
         divUp(parts, 2), 20.0 * parts * length.width * length.height, [&](const Range& pairs) {
-            ComplexTile<Work> tile(length);
-            Mat_<Work> kept =
-                spectra.size() > 1 ? Mat_<Work>(spectra[0]->points.size()) : Mat_<Work>();
-            Work* const shared = kept.empty() ? nullptr : kept[0];
+            ComplexTile<Work> tile(length, spectra.size() > 1);
             SpecialPixels inReal, inImaginary;
             for (int pair = pairs.start; pair < pairs.end; ++pair) {
                 const Part first = partAt(2 * pair), second = partAt(2 * pair + 1);
@@ -144,8 +141,9 @@ void correlateInPairs(const Job<Mat>& job, Size length) {
                 readPart(job, first, tile.real, inReal);
                 readPart(job, second, tile.imaginary, inImaginary);
                 for (size_t i = 0; i < spectra.size(); ++i) {
-                    transform(tile, {cols + job.kernelSize().width - 1, i == 0 ? shared : nullptr,
-                                     i == 0 ? nullptr : shared, spectra[i]->points[0], cols});
+                    transform(tile,
+                              {cols + job.kernelSize().width - 1, i == 0 ? tile.kept : nullptr,
+                               i == 0 ? nullptr : tile.kept, spectra[i]->points[0], cols});
                     writePart(tile.real, spectra[i]->scale, job.delta, inReal, first,
                               job.targets[i]);
                     writePart(tile.imaginary, spectra[i]->scale, job.delta, inImaginary, second,

@@ -58,34 +58,54 @@ Method methodOf(const Job<Mat>& job, ConvolveAlgorithm forced) {
     return method;
 }
 
-/// Writes the mask of the pixels from `corner` on, which is relative to the source's origin.
-void readMask(const Source<Mat>& source, const Mask<Mat>& mask, Point corner, Mat to) {
-    corner += source.origin;
-    const int first = std::clamp(mask.corner.x - corner.x, 0, to.cols);
-    const int last = std::clamp(mask.corner.x + mask.image.cols - corner.x, first, to.cols);
-    // The columns beside the mask that a border leads back into it.
-    std::vector<std::pair<int, int>> repeats;
-    for (const Range side : {Range(0, first), Range(last, to.cols)})
-        for (int x = side.start; x < side.end; ++x)
-            if (const int column =
-                    borderInterpolate(corner.x + x, source.image.cols, source.border) -
-                    mask.corner.x;
-                column >= 0 && column < mask.image.cols)
-                repeats.emplace_back(x, column);
-    for (int y = 0; y < to.rows; ++y) {
-        uchar* const row = to.ptr(y);
-        std::fill_n(row, to.cols, 1);
-        const int maskRow =
-            borderInterpolate(corner.y + y, source.image.rows, source.border) - mask.corner.y;
-        if (maskRow < 0 || maskRow >= mask.image.rows)
-            continue;
-        const uchar* const from = mask.image.ptr(maskRow);
-        if (last > first)
-            std::copy_n(from + (corner.x + first - mask.corner.x), last - first, row + first);
-        for (const auto& [x, column] : repeats)
-            row[x] = from[column];
+/// Gives the mask of `count` pixels, from column `left` on, of any row of a source. Places are
+/// relative to the source's origin.
+class MaskReader {
+public:
+    MaskReader(const Source<Mat>& source, const Mask<Mat>& mask, int left, int count)
+        : source_(source), mask_(mask), left_(source.origin.x + left - mask.corner.x),
+          first_(std::clamp(-left_, 0, count)),
+          last_(std::clamp(mask.image.cols - left_, first_, count)),
+          pixels_(alignSize(count, maxLanes)), elements_(pixels_.size() * source.image.channels()) {
+        for (const Range side : {Range(0, first_), Range(last_, count)})
+            for (int x = side.start; x < side.end; ++x) {
+                const int column = borderInterpolate(source.origin.x + left + x, source.image.cols,
+                                                     source.border) -
+                                   mask.corner.x;
+                if (column >= 0 && column < mask.image.cols)
+                    repeats_.emplace_back(x, column);
+            }
+        std::fill_n(pixels_.data(), pixels_.size(), 1);
     }
-}
+
+    /// A padded row with a byte for each element, or null if the row is beyond the mask.
+    const uchar* read(int y) {
+        const int row =
+            borderInterpolate(source_.origin.y + y, source_.image.rows, source_.border) -
+            mask_.corner.y;
+        if (row < 0 || row >= mask_.image.rows)
+            return nullptr;
+        const uchar* const from = mask_.image.ptr(row);
+        if (last_ > first_)
+            std::copy_n(from + (left_ + first_), last_ - first_, &pixels_[first_]);
+        for (const auto& [x, column] : repeats_)
+            pixels_[x] = from[column];
+        if (source_.image.channels() == 1)
+            return pixels_.data();
+        spread_(pixels_.data(), pixels_.size(), source_.image.channels(), elements_.data());
+        return elements_.data();
+    }
+
+private:
+    const Source<Mat>& source_;
+    const Mask<Mat>& mask_;
+    int left_;          ///< In the mask.
+    int first_, last_;  ///< The pixels that lie on the mask.
+    /// The pixels beside the mask that a border leads back into it, and their columns there.
+    std::vector<std::pair<int, int>> repeats_;
+    AutoBuffer<uchar> pixels_, elements_;
+    decltype(RowSteps<float>::spread) spread_ = rowSteps<float>().spread;
+};
 
 /// The pixels of one channel that are present, so that a sum takes no time for the others.
 template <typename Work>
@@ -148,8 +168,7 @@ public:
         : job_(job), mask_(mask), method_(method), reach_(job.kernelSize() - Size(1, 1)),
           channels_(job.source.image.channels()),
           step_(alignSize(size_t(method.block.width + reach_.width) * channels_, maxLanes)),
-          plane_(step_ * (method.block.height + reach_.height)),
-          memory_(4 * plane_ + 2 * plane_ / sizeof(Work) + maxLanes) {}
+          plane_(step_ * (method.block.height + reach_.height)), memory_(4 * plane_ + maxLanes) {}
 
     void compute(Rect block) {
         const Mat values = plane(0, block.size() + reach_), presence = plane(1, values.size());
@@ -186,36 +205,23 @@ public:
     }
 
 private:
-    Work* start(int index) {
-        return alignPtr(memory_.data(), maxLanes * sizeof(float)) + index * plane_;
-    }
-
     Mat plane(int index, Size size) {
-        return {size, CV_MAKETYPE(method_.workDepth, channels_), start(index),
+        return {size, CV_MAKETYPE(method_.workDepth, channels_),
+                alignPtr(memory_.data(), maxLanes * sizeof(float)) + index * plane_,
                 step_ * sizeof(Work)};
-    }
-
-    /// The mask of `size` pixels from `corner` on, with a byte for each element.
-    Mat maskOf(Point corner, Size size) {
-        auto* const bytes = reinterpret_cast<uchar*>(start(4));
-        Mat pixels(size, CV_8UC1, bytes, step_);
-        readMask(job_.source, mask_, corner, pixels);
-        if (channels_ == 1)
-            return pixels;
-        Mat elements(size, CV_8UC(channels_), bytes + plane_, step_);
-        merge(std::vector<Mat>(channels_, pixels), elements);
-        return elements;
     }
 
     /// Returns whether any pixel is missing.
     bool split(Point corner, Mat values, Mat presence) {
-        const Mat mask = mask_.image.empty() ? Mat() : maskOf(corner, values.size());
+        std::optional<MaskReader> mask;
+        if (!mask_.image.empty())
+            mask.emplace(job_.source, mask_, corner.x, values.cols);
         const RowReader<Work> reader(job_.source, corner.x, values.cols, allChannels);
         bool hasMissing = false;
         for (int y = 0; y < values.rows; ++y) {
             reader.read(corner.y + y, values.ptr<Work>(y));
             hasMissing |=
-                steps_.splitMissing(values.ptr<Work>(y), mask.data ? mask.ptr(y) : nullptr,
+                steps_.splitMissing(values.ptr<Work>(y), mask ? mask->read(corner.y + y) : nullptr,
                                     size_t(values.cols) * channels_, presence.ptr<Work>(y));
         }
         return hasMissing;
@@ -236,7 +242,7 @@ private:
     Size reach_;
     int channels_;
     size_t step_, plane_;
-    AutoBuffer<Work> memory_;  ///< Four planes of `Work`, and two of bytes.
+    AutoBuffer<Work> memory_;  ///< The values, the presence, the sums and the coverages.
 };
 
 template <typename Work>

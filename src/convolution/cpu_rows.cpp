@@ -120,6 +120,23 @@ void narrow(const Work* from, Work scale, Work delta, size_t count, uchar* row, 
     }
 }
 
+void spread(const uchar* from, size_t count, int channels, uchar* to) {
+    const hn::CappedTag<uchar, maxLanes> d;
+    for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+        const auto bytes = hn::LoadU(d, from + i);
+        uchar* const pixels = to + i * channels;
+        if (channels == 2)
+            hn::StoreInterleaved2(bytes, bytes, d, pixels);
+        else if (channels == 3)
+            hn::StoreInterleaved3(bytes, bytes, bytes, d, pixels);
+        else if (channels == 4)
+            hn::StoreInterleaved4(bytes, bytes, bytes, bytes, d, pixels);
+        else
+            for (size_t lane = 0; lane < hn::Lanes(d); ++lane)
+                std::fill_n(pixels + lane * channels, channels, from[i + lane]);
+    }
+}
+
 template <typename Work>
 bool splitMissing(Work* values, const uchar* mask, size_t count, Work* presence) {
     const Tag<Work> d;
@@ -180,6 +197,7 @@ void correct(const Work* correction, size_t count, Work* estimate) {
 template <typename Work, typename... Pixels>
 constexpr RowSteps<Work> stepsOf{{widen<Work, Pixels>...},
                                  {narrow<Work, Pixels>...},
+                                 spread,
                                  splitMissing<Work>,
                                  renormalise<Work>,
                                  compare<Work>,

@@ -30,6 +30,8 @@ struct RowSteps {
     void (*widen[CV_64F + 1])(const uchar* from, const RowSpan& span, Work* to);
     void (*narrow[CV_64F + 1])(const Work* from, Work scale, Work delta, size_t count, uchar* to,
                                size_t stride);
+    /// Repeats each of `count` bytes for every channel. Both rows are padded.
+    void (*spread)(const uchar* from, size_t count, int channels, uchar* to);
     /// Zeroes the values that are NaN, or zero in `mask` if there is one, and gives the others a
     /// presence of 1. Returns whether any was missing.
     bool (*splitMissing)(Work* values, const uchar* mask, size_t count, Work* presence);

@@ -150,7 +150,7 @@ void runSteps(ComplexTile<Work>& tile, const TransformSteps<Work>& steps) {
     const size_t lanes = hn::Lanes(d), cols = tile.length.width, rows = tile.length.height;
     const size_t pitch = tile.real.step1(), blockSize = 2 * lanes * cols;
     Work *const real = tile.real[0], *const imaginary = tile.imaginary[0],
-                *const block = tile.block[0];
+                *const block = tile.block;
     const Work* const twiddles = tile.twiddles[0];
     const size_t rowStep = tile.twiddles.total() / cols, columnStep = tile.twiddles.total() / rows;
 
@@ -224,9 +224,13 @@ HWY_EXPORT(hasSpecialFloat);
 HWY_EXPORT(hasSpecialDouble);
 
 template <typename Work>
-ComplexTile<Work>::ComplexTile(Size size)
-    : length(size), real(size.height, size.width + maxLanes), imaginary(real.size()),
-      block(size.width, 2 * maxLanes) {
+ComplexTile<Work>::ComplexTile(Size size, bool keepsSpectrum)
+    : length(size),
+      memory((keepsSpectrum ? 4 : 2) * size.height + 2 * maxLanes, size.width + maxLanes),
+      real(memory.rowRange(0, size.height)),
+      imaginary(memory.rowRange(size.height, 2 * size.height)),
+      kept(keepsSpectrum ? memory[2 * size.height] : nullptr),
+      block(memory[memory.rows - 2 * maxLanes]) {
     const int points = std::max(size.width, size.height);
     // Never destroyed: another thread may still be filtering at exit.
     static auto& tables = *new runtime::LruCache<Mat_<Work>>(8);

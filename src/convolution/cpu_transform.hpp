@@ -9,11 +9,14 @@ namespace cv::cvx::convolution {
 template <typename Work>
 struct ComplexTile {
     /// Both sides of `size` are powers of two, from maxLanes up.
-    explicit ComplexTile(Size size);
+    explicit ComplexTile(Size size, bool keepsSpectrum = false);
 
     Size length;
+    /// One block is less likely than several to go back to the system after each call.
+    Mat_<Work> memory;
     Mat_<Work> real, imaginary;  ///< Padded on the right, which spreads columns over the cache.
-    Mat_<Work> block;            ///< A vector's width of rows, transposed.
+    Work* kept;                  ///< Room for a spectrum, or null.
+    Work* block;                 ///< A vector's width of rows, transposed.
     Mat_<Work> twiddles;         ///< The cosines and sines of the longer side.
 };
 

@@ -56,13 +56,16 @@ Rect keptTaps(Size kernel, Size image, Point origin, Size outputs, int border) {
     return {across.start, down.start, across.size(), down.size()};
 }
 
-Filter::Shared folded(const Filter& filter, Rect taps, int border, int depth) {
+Filter::Shared folded(const Filter& filter, Rect taps, int border, InputArray image) {
     const auto form =
         filter.prepared(formKey('F', {taps.x, taps.y, taps.width, taps.height, border}),
                         [&] { return fold(filter, taps, border); });
     // Weights that cancel may leave too little for the work depth that was chosen.
-    const bool isSame = (depth < CV_32F || form->keepsInfinities) &&
-                        (form->filter->fitsFloat() || !filter.fitsFloat());
+    if (filter.fitsFloat() && !form->filter->fitsFloat())
+        return nullptr;
+    // Looking at a device's pixels would mean waiting for it.
+    const bool isSame =
+        form->keepsInfinities || image.depth() < CV_32F || (image.isMat() && checkRange(image));
     return isSame ? form->filter : nullptr;
 }
 

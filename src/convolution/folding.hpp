@@ -9,9 +9,8 @@ namespace cv::cvx::convolution {
 /// The taps that are kept, for outputs that start at `origin` of an image continued by `border`.
 Rect keptTaps(Size kernel, Size image, Point origin, Size outputs, int border);
 
-/// The filter with only the `taps` of keptTaps. Null if it would not give the same results for
-/// pixels of `depth`.
-Filter::Shared folded(const Filter& filter, Rect taps, int border, int depth);
+/// The filter with only the `taps` of keptTaps. Null if it may give other results for `image`.
+Filter::Shared folded(const Filter& filter, Rect taps, int border, InputArray image);
 
 /// Gives `job` shorter filters for the same results, if there are any. The caller keeps them alive.
 template <typename Array>
@@ -23,8 +22,7 @@ template <typename Array>
         return {};
     std::vector<Filter::Shared> filters;
     for (const Target<Array>& target : job.targets)
-        if (!filters.emplace_back(
-                folded(*target.filter, taps, source.border, source.image.depth())))
+        if (!filters.emplace_back(folded(*target.filter, taps, source.border, source.image)))
             return {};
     for (size_t i = 0; i < filters.size(); ++i)
         job.targets[i].filter = filters[i].get();
