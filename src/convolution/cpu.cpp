@@ -67,14 +67,12 @@ void HostBackend::Output::commit() const {
 }
 
 std::array<Mat, 3> HostBackend::temporaries(Size size, int type) {
-    // One block is less likely than three to go back to the system after each call.
-    const size_t step = alignSize(size_t(size.width) * CV_MAT_CN(type), maxLanes);
-    memory_.create(size.height, int(step), CV_MAKETYPE(CV_MAT_DEPTH(type), 3));
-    const size_t stepBytes = step * CV_ELEM_SIZE1(type);
-    const auto part = [&](size_t index) {
-        return Mat(size, type, memory_.data + index * size.height * stepBytes, stepBytes);
+    const size_t step =
+        alignSize(size_t(size.width) * CV_MAT_CN(type), maxLanes) * CV_ELEM_SIZE1(type);
+    const auto image = [&] {
+        return Mat(size, type, temporaries_.emplace_back(step * size.height).as<uchar>(), step);
     };
-    return {part(0), part(1), part(2)};
+    return {image(), image(), image()};
 }
 
 ConvolveAlgorithm HostBackend::correlate(const Job<Mat>& job, ConvolveAlgorithm forced) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "convolution/cpu_scratch.hpp"
 #include "convolution/job.hpp"
 #include "runtime/arrays.hpp"
 
 #include <array>
+#include <list>
 
 namespace cv::cvx::convolution {
 
@@ -41,7 +43,7 @@ public:
     static void correctEstimate(const Mat& estimate, const Mat& correction);
 
 private:
-    Mat memory_;
+    std::list<HostScratch> temporaries_;
 };
 
 }  // namespace cv::cvx::convolution

@@ -168,7 +168,8 @@ public:
         : job_(job), mask_(mask), method_(method), reach_(job.kernelSize() - Size(1, 1)),
           channels_(job.source.image.channels()),
           step_(alignSize(size_t(method.block.width + reach_.width) * channels_, maxLanes)),
-          plane_(step_ * (method.block.height + reach_.height)), memory_(4 * plane_ + maxLanes) {}
+          plane_(step_ * (method.block.height + reach_.height)),
+          memory_(4 * plane_ * sizeof(Work)) {}
 
     void compute(Rect block) {
         const Mat values = plane(0, block.size() + reach_), presence = plane(1, values.size());
@@ -205,10 +206,9 @@ public:
     }
 
 private:
-    Mat plane(int index, Size size) {
+    Mat plane(int index, Size size) const {
         return {size, CV_MAKETYPE(method_.workDepth, channels_),
-                alignPtr(memory_.data(), maxLanes * sizeof(float)) + index * plane_,
-                step_ * sizeof(Work)};
+                memory_.as<Work>() + index * plane_, step_ * sizeof(Work)};
     }
 
     /// Returns whether any pixel is missing.
@@ -242,7 +242,7 @@ private:
     Size reach_;
     int channels_;
     size_t step_, plane_;
-    AutoBuffer<Work> memory_;  ///< The values, the presence, the sums and the coverages.
+    HostScratch memory_;  ///< The values, the presence, the sums and the coverages.
 };
 
 template <typename Work>

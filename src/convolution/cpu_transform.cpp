@@ -225,12 +225,12 @@ HWY_EXPORT(hasSpecialDouble);
 
 template <typename Work>
 ComplexTile<Work>::ComplexTile(Size size, bool keepsSpectrum)
-    : length(size),
-      memory((keepsSpectrum ? 4 : 2) * size.height + 2 * maxLanes, size.width + maxLanes),
-      real(memory.rowRange(0, size.height)),
-      imaginary(memory.rowRange(size.height, 2 * size.height)),
-      kept(keepsSpectrum ? memory[2 * size.height] : nullptr),
-      block(memory[memory.rows - 2 * maxLanes]) {
+    : length(size), memory(((keepsSpectrum ? 4 : 2) * size_t(size.height) + 2 * size_t(maxLanes)) *
+                           (size.width + maxLanes) * sizeof(Work)),
+      real(size.height, size.width + maxLanes, memory.as<Work>()),
+      imaginary(real.rows, real.cols, real[0] + real.total()),
+      kept(keepsSpectrum ? real[0] + 2 * real.total() : nullptr),
+      block(real[0] + (keepsSpectrum ? 4 : 2) * real.total()) {
     const int points = std::max(size.width, size.height);
     // Never destroyed: another thread may still be filtering at exit.
     static auto& tables = *new runtime::LruCache<Mat_<Work>>(8);

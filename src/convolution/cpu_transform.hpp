@@ -1,5 +1,6 @@
 #pragma once
 
+#include "convolution/cpu_scratch.hpp"
 #include "convolution/cpu_simd.hpp"
 
 namespace cv::cvx::convolution {
@@ -12,8 +13,7 @@ struct ComplexTile {
     explicit ComplexTile(Size size, bool keepsSpectrum = false);
 
     Size length;
-    /// One block is less likely than several to go back to the system after each call.
-    Mat_<Work> memory;
+    HostScratch memory;
     Mat_<Work> real, imaginary;  ///< Padded on the right, which spreads columns over the cache.
     Work* kept;                  ///< Room for a spectrum, or null.
     Work* block;                 ///< A vector's width of rows, transposed.

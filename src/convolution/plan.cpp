@@ -396,7 +396,7 @@ ConvolveAlgorithm planOnHost(const Problem& problem, ConvolveAlgorithm forced, i
     // A row is summed in `parts` at once, each in whole vectors, and fewer than four take as long.
     const auto sumCost = [&](const Problem& pass, double taps, int parts) {
         const bool isWide = problem.workDepth == CV_64F || taps > maxHostFloatTaps;
-        const int lanes = vectorBytes / (isWide ? 8 : 4);
+        const int lanes = std::max(1, vectorBytes / (isWide ? 8 : 4));
         const int vectors = divUp(pass.output.width * pass.channels, unsigned(lanes * parts));
         const double floats = 16.0 * std::max(vectors * parts, 4);
         // The first and last row of each column of taps share no loads.
