@@ -6,12 +6,10 @@
     (*(global type*)((array) + (view).offset + (sample) * (view).sampleStep +                      \
                      variable * (view).variableStep))
 
-/// Also writes `count` zeros, the mean about which the deviations will be multiplied.
 kernel __attribute__((reqd_work_group_size(HELPER_GROUP, 1, 1))) void
 subtractMean(global const uchar* restrict samples, const View from,
              global uchar* restrict deviations, const View to, global uchar* mean,
-             const View meanView, int hasMean, global RESULT* zeros, int count, int variables,
-             int parts) {
+             const View meanView, int hasMean, int count, int variables, int parts) {
     local lane2 sums[2][HELPER_GROUP];
     const int item = get_local_id(0), width = HELPER_GROUP / parts;
     // Neighbouring work items read neighbouring values, in either layout.
@@ -44,6 +42,4 @@ subtractMean(global const uchar* restrict samples, const View from,
         ENTRY(RESULT, deviations, to, sample) = (ENTRY(T, samples, from, sample) - pivot) - rest;
     if (!hasMean && part == 0 && wanted == variable)
         ENTRY(RESULT, mean, meanView, 0) = pivot + rest;
-    for (size_t sample = get_global_id(0); sample < (size_t)count; sample += get_global_size(0))
-        zeros[sample] = 0;
 }

@@ -35,7 +35,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void computeSets(KERNE
     const uint first = firstIncluded(JOB_ARGUMENTS, &least);
     Centre centres[COLUMNS];
     UNROLL for (int i = 0; i < COLUMNS; ++i) {
-        centres[i].pivot = EXACT ? T_MIN : (pivot_t)valueAt(source.x, first, i);
+        centres[i].pivot = EXACT || ABOUT_ZERO ? T_MIN : (pivot_t)valueAt(source.x, first, i);
         centres[i].scale = 1;
     }
     UNROLL for (int pass = 0; pass < MEAN_PASSES; ++pass) {

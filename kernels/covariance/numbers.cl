@@ -11,7 +11,7 @@
 
 // How values are centred before they are multiplied.
 #define CENTRE_NONE 0     // Integers: sums are exact, so they are centred afterwards.
-#define CENTRE_FIRST 1    // On the first sample, where there is precision to spare.
+#define CENTRE_FIRST 1    // On the first sample, where there is precision to spare; or ABOUT_ZERO.
 #define CENTRE_CHECKED 2  // On a guess at the mean, and again on the mean if the guess was poor.
 
 #define EXACT (CENTRE == CENTRE_NONE)

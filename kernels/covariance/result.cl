@@ -58,7 +58,8 @@ INLINE Column columnOf(RESULT_PARAMETERS, total sum, Centre centre, real weight,
     column.unscale = SCALED ? ldexp((real)1, -ilogb(centre.scale)) : 1;
     column.offset = column.rest / weight;
     const real offset = column.offset * column.unscale;
-    column.away = about ? (pivot - RESULT_AT(about, targets.about, 0, 0, variable)) + offset : 0;
+    const real given = about ? RESULT_AT(about, targets.about, 0, 0, variable) : 0;
+    column.away = about || ABOUT_ZERO ? (pivot - given) + offset : 0;
 
     global uchar* mean = second ? meanY : meanX;
     const View view = second ? targets.meanY : targets.meanX;

@@ -92,7 +92,7 @@ INLINE size_t centreIndex(const Job job, uint set, bool second, uint variable) {
 }
 
 INLINE Centre firstCentre(Samples samples, uint variable) {
-    const Centre centre = {EXACT ? T_MIN : (pivot_t)valueAt(samples, 0, variable), 1};
+    const Centre centre = {EXACT || ABOUT_ZERO ? T_MIN : (pivot_t)valueAt(samples, 0, variable), 1};
     return centre;
 }
 

@@ -28,6 +28,9 @@
 #define REALIGNS (PIECE * PARTS < 4)
 typedef struct {
     uint words[LINES][LINE_WORDS + REALIGNS];
+#if MASKED
+    uchar mask[CELL_SAMPLES];
+#endif
 
 } Unit;
 
@@ -139,7 +142,7 @@ INLINE void replaceUnits(JOB_PARAMETERS, Loader* loader, local cell* stages, int
 /// While `stage` is multiplied, stores the next one and fetches the one after that. Whole words may
 /// reach 11 bytes too far, so with those the set's last 12 samples count as an edge.
 INLINE void loadAhead(JOB_PARAMETERS, Loader* loader, local cell* stages, int stage) {
-    if (!MASKED && !WEIGHTED && stage >= -1 &&
+    if ((STEP == STEP_BYTES || !(MASKED || WEIGHTED)) && stage >= -1 &&
         loader->start + (stage + 3) * STAGE_SAMPLES <= loader->end &&
         (!REALIGNS || loader->start + (stage + 3) * STAGE_SAMPLES + 12 <= loader->samples.count)) {
 

@@ -97,6 +97,13 @@ INLINE void fetchLine(const Loader* loader, uint* words, uint2 place, int line, 
 INLINE void fetchUnit(JOB_PARAMETERS, const Loader* loader, Unit* unit, uint2 place, bool edge) {
     UNROLL for (int line = 0; line < LINES; ++line)
         fetchLine(loader, unit->words[line], place, line, edge);
+#if MASKED
+    UNROLL for (int s = 0; s < CELL_SAMPLES; ++s) {
+        const uint sample = place.x + place.y + s;
+        unit->mask[s] =
+            ENTRY_OF(uchar, mask, placeOf(job, edge ? min(sample, loader->end - 1) : sample));
+    }
+#endif
 }
 
 /// Four samples, from `sample` on, of the four columns from `column` on: a word for each column.
@@ -121,21 +128,26 @@ INLINE uint4 gatherColumns(const Loader* loader, const Unit* unit, uint2 place, 
 #endif
 }
 
-/// Ones in the bytes of those of the four samples from `first` on that come before `end`.
-INLINE uint presentBytes(uint first, uint end) {
-    return first + 4 <= end ? ~0u : first >= end ? 0 : (1u << 8 * (end - first)) - 1;
+/// Ones in the bytes of those of the four samples from `sample` of the unit on that count. `left`
+/// of the unit's exist.
+INLINE uint presentBytes(const Unit* unit, int sample, uint left) {
+    uint bytes = sample + 4 <= left ? ~0u : sample >= left ? 0 : (1u << 8 * (left - sample)) - 1;
+#if MASKED
+    UNROLL for (int k = 0; k < 4; ++k) bytes &= unit->mask[sample + k] ? ~0u : ~(255u << 8 * k);
+#endif
+    return bytes;
 }
 
 INLINE void packUnit(Loader* loader, const Unit* unit, uint2 place, bool edge, bool tallies,
                      cell cells[RUN / 2][PLANES]) {
-    const uint first = place.x + place.y, end = loader->end;
+    const uint left = edge ? sub_sat(loader->end, place.x + place.y) : CELL_SAMPLES;
     Run* run = &loader->run;
     UNROLL for (int v = 0; v < RUN; v += 4) {
         uint4 early = gatherColumns(loader, unit, place, 0, v),
               late = gatherColumns(loader, unit, place, 4, v);
-        if (edge && (SIGN_BITS || REALIGNS)) {
-            early &= presentBytes(first, end);
-            late &= presentBytes(first + 4, end);
+        if (MASKED || (edge && (SIGN_BITS || REALIGNS))) {
+            early &= presentBytes(unit, 0, left);
+            late &= presentBytes(unit, 4, left);
         }
         cells[v / 2][0] = (cell)(early.x, early.y, late.x, late.y);
         cells[v / 2 + 1][0] = (cell)(early.z, early.w, late.z, late.w);

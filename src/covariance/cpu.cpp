@@ -152,8 +152,11 @@ template <typename Result>
 void computeSets(const Request& request, const Inputs<Mat>& in, const Layout& layout,
                  const WeightTotals& totals, Results& out) {
     const Shape& shape = layout.shape;
-    AutoBuffer<double, maxPlanes> about(request.about.empty() ? 0 : shape.variablesX);
-    if (about.size() > 0)
+    AutoBuffer<double, maxPlanes> about(shape.aboutZero || !request.about.empty() ? shape.variablesX
+                                                                                  : 0);
+    if (shape.aboutZero)
+        std::fill_n(about.data(), about.size(), 0);
+    else if (about.size() > 0)
         readVector(runtime::hostInput(request.about), 0, shape.variablesX, about.data());
     // Preparing a set costs about as much as this many products.
     constexpr double setProducts = 1e4;

@@ -24,6 +24,7 @@ struct Shape {
     int depth = CV_8U, resultDepth = CV_64F;
     int frequencyDepth = -1, reliabilityDepth = -1;
     bool cross = false, byColumns = false, wrapped = false, rects = false, masked = false;
+    bool aboutZero = false;
     bool dense = false;  ///< Whether nothing lies between the values that are read in one go.
     int alignment =
         1;  ///< A power of two, up to 16, that divides the address of each run of values.
@@ -34,7 +35,7 @@ struct Shape {
     auto tied() const {
         return std::tie(sets, count, perRow, variablesX, variablesY, depth, resultDepth,
                         frequencyDepth, reliabilityDepth, cross, byColumns, wrapped, rects, masked,
-                        dense, alignment);
+                        aboutZero, dense, alignment);
     }
 };
 
@@ -104,6 +105,7 @@ Layout layoutOf(const Request& request, const Inputs<Array>& in) {
     shape.frequencyDepth = in.frequencies.empty() ? -1 : in.frequencies.depth();
     shape.reliabilityDepth = in.reliabilities.empty() ? -1 : in.reliabilities.depth();
     shape.byColumns = request.byColumns;
+    shape.aboutZero = request.isAboutZero;
     shape.wrapped = shape.rects;
     for (const Array* array : {&in.x, &in.y, &in.mask, &in.frequencies, &in.reliabilities})
         shape.wrapped |= isImage && !array->empty() && !array->isContinuous();

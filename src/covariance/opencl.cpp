@@ -181,15 +181,15 @@ void enqueue(const Request& request, const Inputs<UMat>& in, Launcher& launch,
     const UMat none;
     const KernelArg null = KernelArg::PtrReadOnly(none);
     const KernelArg centres =
-        plan.passes > 1 ? centreScratch.emplace(batch * plan.centreBytes).arg() : null;
+        plan.centreGroups > 0 ? centreScratch.emplace(batch * plan.centreBytes).arg() : null;
     const KernelArg passes =
-        plan.passes > 1 ? passScratch.emplace(batch * sizeof(int)).arg() : null;
+        plan.centreGroups > 0 ? passScratch.emplace(batch * sizeof(int)).arg() : null;
     // Made after the first launches, which the device can be running meanwhile.
     std::optional<Results> results;
     for (int first = 0; first < shape.sets; first += plan.setsPerBatch) {
         const size_t sets = std::min(plan.setsPerBatch, shape.sets - first);
         launch.startAtSet(first);
-        if (plan.passes > 1)
+        if (plan.centreGroups > 0)
             launch(kernels.guessCentres, sets * plan.centreGroups, plan.helperGroupSize, centres,
                    passes);
         for (int pass = 0; pass < plan.passes; ++pass) {

@@ -27,6 +27,8 @@ constexpr int maxCountForFirstSample = 1 << 23;
 /// A set longer than this many tiles repays the partial results of a kernel that loads ahead.
 constexpr int wholeSetTiles = 16;
 
+constexpr int guessSamples = 256;  ///< Mirrored in centre.cl.
+
 constexpr size_t scratchBudget = size_t(256) << 20;
 constexpr size_t totalBytes = 8, centreBytes = 16, bytesPerWholeColumn = 64;
 
@@ -59,17 +61,18 @@ Arithmetic chooseArithmetic(const Shape& shape, const DeviceTraits& traits, cons
     const int widest = std::max(shape.variablesX, shape.variablesY);
     const bool narrow = shape.columns() <= tuning.narrowVariables;
     if (shape.depth <= CV_16S && !shape.weighted()) {
-        if (!narrow && !shape.masked && hasTensorCores(Step::Bytes, traits))
+        if (!narrow && hasTensorCores(Step::Bytes, traits))
             return {narrow, Step::Bytes, Centring::None};
         if (narrow || shape.depth <= CV_8S)
             return {narrow, Step::Float, Centring::None};
     }
+    // About zero, nothing is subtracted that could cancel.
     if (shape.resultDepth == CV_64F || shape.weighted())
-        return {narrow, Step::Double, Centring::Checked};
+        return {narrow, Step::Double, shape.aboutZero ? Centring::First : Centring::Checked};
     const double products = double(shape.sets) * shape.count * widest * widest;
-    if (traits.fp64 && !shape.masked && shape.count <= maxCountForFirstSample &&
+    if (traits.fp64 && shape.count <= maxCountForFirstSample &&
         (widest <= tuning.doubleVariables || products <= tuning.doubleProducts))
-        return {narrow, Step::Double, Centring::First};
+        return {narrow, Step::Double, shape.masked ? Centring::Checked : Centring::First};
     const bool halves = widest > tuning.floatVariables && hasTensorCores(Step::Halves, traits);
     return {narrow, halves ? Step::Halves : Step::Float, Centring::Checked};
 }
@@ -330,6 +333,16 @@ void planFinish(Plan& plan, const Shape& shape, const Partials& found, const Dev
              std::min(patch == 32 ? 4 : 8, mostPartials * patch * patch > 2 * group ? 8 : 2));
 }
 
+int passesFor(const Shape& shape, const Arithmetic& arithmetic) {
+    // The mean of a quarter of the samples or more magnifies errors at most four times, which the
+    // short sums of so few doubles can spare.
+    if (arithmetic.step == Step::Double && !shape.weighted() &&
+        shape.count <= (shape.masked ? 1 : 4) * guessSamples)
+        return 1;
+    // A guess may meet no sample that has weight. The second pass then only finds the scale.
+    return shape.masked || shape.weighted() ? 3 : 2;
+}
+
 void addNumberDefines(Defines& defines, const Shape& shape, Centring centring, bool doubleLanes,
                       bool doubleReals, const DeviceTraits& traits) {
     const bool doublePivots = doubleLanes || shape.depth == CV_32S || shape.depth == CV_64F;
@@ -345,7 +358,9 @@ void addNumberDefines(Defines& defines, const Shape& shape, Centring centring, b
                          : shape.depth == CV_16S    ? -32768
                                                     : 0);
     defines.set("CROSS", shape.cross).set("WRAPPED", shape.wrapped).set("RECTS", shape.rects);
-    defines.set("MASKED", shape.masked).set("BY_COLUMNS", shape.byColumns);
+    defines.set("MASKED", shape.masked)
+        .set("BY_COLUMNS", shape.byColumns)
+        .set("ABOUT_ZERO", shape.aboutZero);
     if (shape.frequencyDepth >= 0)
         defines.set("FREQUENCY_T", runtime::depthName(shape.frequencyDepth));
     if (shape.reliabilityDepth >= 0)
@@ -415,8 +430,7 @@ Plan makePlan(const Shape& givenShape, const DeviceTraits& traits, const Tuning&
 
     const size_t columns = shape.columns();
     if (arithmetic.centring == Centring::Checked) {
-        // A guess may meet no sample that has weight. The second pass then only finds the scale.
-        plan.passes = shape.masked || shape.weighted() ? 3 : 2;
+        plan.passes = passesFor(shape, arithmetic);
         plan.centreGroups = ceilDiv(int64_t(columns), 8);
     }
     plan.centreBytes = columns * centreBytes;

@@ -19,6 +19,7 @@ struct Request {
     _InputArray mask, frequencies, reliabilities;
     _InputArray
         about;  ///< A vector of the result's depth to take as the mean, instead of the true.
+    bool isAboutZero = false;  ///< Like an `about` of zeros.
     bool byColumns = false;
     int sets = 1;
     const std::vector<Rect>* rects = nullptr;

@@ -21,8 +21,7 @@ std::string onDevice(const Request& request, const runtime::DeviceTraits& traits
     const runtime::Defines defines = deviationDefines(samples.depth(), depth, traits);
     // Padding aligns each row.
     const int pitch = int(std::min<size_t>(alignSize(samples.cols, 4), INT_MAX));
-    const runtime::Scratch scratch(size_t(samples.rows) * pitch * CV_ELEM_SIZE(depth)),
-        zeros(size_t(count) * CV_ELEM_SIZE(depth));
+    const runtime::Scratch scratch(size_t(samples.rows) * pitch * CV_ELEM_SIZE(depth));
     const UMat deviations = scratch.matrix(samples.rows, pitch, depth).colRange(0, samples.cols);
 
     const bool hasMean = !request.about.empty();
@@ -38,13 +37,11 @@ std::string onDevice(const Request& request, const runtime::DeviceTraits& traits
              KernelArg::PtrReadOnly(samples), matrixView(samples, request.byColumns), scratch.arg(),
              matrixView(deviations, request.byColumns),
              hasMean ? KernelArg::PtrReadOnly(mean) : KernelArg::PtrWriteOnly(mean),
-             matrixView(mean, mean.rows > 1), int(hasMean), zeros.arg(), count, variables, parts);
+             matrixView(mean, mean.rows > 1), int(hasMean), count, variables, parts);
 
     WeightTotals totals;
-    const UMat zeroMean = zeros.matrix(1, count, depth);
-    Request products = swapped(deviations, request);
-    products.about = zeroMean;
-    std::string algorithm = runOnDevice(products, traits, totals);
+
+    std::string algorithm = runOnDevice(swapped(deviations, request), traits, totals);
     runtime::forbidFallback();  // The result may have been written over the samples.
     if (output)
         output->commit();
@@ -56,6 +53,7 @@ std::string onDevice(const Request& request, const runtime::DeviceTraits& traits
 Request swapped(InputArray deviations, const Request& original) {
     Request request(deviations);
     request.byColumns = !original.byColumns;
+    request.isAboutZero = true;
     request.divisor = original.divisor;
     request.resultDepth = original.resultDepth;
     request.covar = original.covar;

@@ -131,10 +131,10 @@ std::string scrambledOnCpu(const Request& request) {
             multiplyFew(deviations, count, variables, request.divisor, covar);
         } else {
             const Mat copy = centredCopy(deviations, count, variables, request.resultDepth);
-            const Mat zeros = Mat::zeros(1, count, request.resultDepth);
+
             Request products = swapped(copy, request);
             products.byColumns = true;
-            products.about = zeros;
+
             products.covar = covar;
             WeightTotals totals;
             algorithm = runOnCpu(products, totals);

@@ -195,6 +195,7 @@ TEST_P(EachForm, MeetsTheContract) {
 using H = Hardware;
 const Case cases[] = {
     {H::Tensor, Masked, 37, 211, 3, CV_8U, CV_64F, ImageRoi},
+    {H::Tensor, Masked, 20, 150, 21, CV_16S, CV_64F, Rows},
     {H::Gpu, Weighted, 9, 101, 2, CV_32F, CV_64F, RowsRoi},
     {H::Gpu, Cross, 50, 99, 5, CV_32F, CV_32F, ImageRoi, 2},
     {H::Tensor, Cross, 10, 307, 40, CV_8S, CV_64F, RowsRoi, 37},
