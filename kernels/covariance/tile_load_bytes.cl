@@ -66,7 +66,9 @@ INLINE void fetchLine(const Loader* loader, uint* words, uint2 place, int line, 
 
 INLINE uint wordOf(const Loader* loader, const Unit* unit, uint2 place, int line, int word) {
     const uint shift = shiftOf(loader, place, line), *words = unit->words[line];
-    const uint other = shift < 4 ? words[word + 1] : words[word ? word - 1 : LINE_WORDS];
+    // A conditional may become an index that is not constant, and take the unit out of registers.
+    const uint other =
+        bitselect(words[word + 1], words[word ? word - 1 : LINE_WORDS], -(shift / 4));
     return pickBytes(words[word], other, (0x3210 + 0x1111 * shift) & 0x7777);
 }
 #else

@@ -112,7 +112,7 @@ void weighted(Workload& w, Draw d) {
     const bool areReliabilities = d.rng.uniform(0, 2) == 1;
     w.bytes += 4 * d.values() / variablesOf(d);
     w.cvx = [=](InputArray in, OutputArray out) {
-        const cv::_InputArray given = weights.like(in), none = noArray();
+        const cv::_InputArray given = weights.like(in), none;
         cvx::covariance(in, out, noArray(), noArray(), areReliabilities ? none : given, 1,
                         d.resultDepth, cvx::SAMPLES_IN_ROWS, areReliabilities ? given : none);
     };

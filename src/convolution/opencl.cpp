@@ -12,7 +12,7 @@ using runtime::DeviceTraits;
 
 /// The largest power of two, up to 16, that divides `bytes` in elements of `array`.
 int alignmentOf(size_t bytes, const UMat& array) {
-    const size_t elements = bytes / array.elemSize1() | 16;
+    const size_t elements = (bytes | runtime::bufferSkew(array)) / array.elemSize1() | 16;
     return int(elements & (~elements + 1));
 }
 

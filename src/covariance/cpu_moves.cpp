@@ -22,12 +22,19 @@ int transposeVectors(const uint8_t* runs, size_t step, int variables, int sample
     const auto run = [=](int v) {
         return reinterpret_cast<const T*>(runs + std::min(v, variables - 1) * step);
     };
-    if (variables == 3) {
+    if (variables >= 2 && variables <= 4) {
         const hn::ScalableTag<T> d;
         const int lanes = int(hn::Lanes(d)), done = samples / lanes * lanes;
-        for (int s = 0; s < done; s += lanes)
-            hn::StoreInterleaved3(hn::LoadU(d, run(0) + s), hn::LoadU(d, run(1) + s),
-                                  hn::LoadU(d, run(2) + s), d, rows + 3 * s);
+        for (int s = 0; s < done; s += lanes) {
+            const auto a = hn::LoadU(d, run(0) + s), b = hn::LoadU(d, run(1) + s);
+            if (variables == 2)
+                hn::StoreInterleaved2(a, b, d, rows + 2 * s);
+            else if (variables == 3)
+                hn::StoreInterleaved3(a, b, hn::LoadU(d, run(2) + s), d, rows + 3 * s);
+            else
+                hn::StoreInterleaved4(a, b, hn::LoadU(d, run(2) + s), hn::LoadU(d, run(3) + s), d,
+                                      rows + 4 * s);
+        }
         return done;
     }
 #if HWY_TARGET == HWY_SCALAR
@@ -79,9 +86,9 @@ void transposeAs(const uint8_t* runs, size_t step, int variables, int samples, u
 }
 
 #if HWY_TARGET != HWY_SCALAR
-/// Closes the gaps between rows of which a vector holds several. Returns how many it did.
+/// Closes the gaps between rows of which a vector holds one or more. Returns how many it did.
 int closeGaps(const uint8_t* source, size_t step, int count, size_t rowBytes, uint8_t* rows) {
-    if (step + rowBytes > 16)
+    if (rowBytes > 16)
         return 0;
     const int together = int((16 - rowBytes) / step) + 1;
     HWY_ALIGN uint8_t order[16] = {};
@@ -91,6 +98,7 @@ int closeGaps(const uint8_t* source, size_t step, int count, size_t rowBytes, ui
     const hn::Full128<uint8_t> d;
     const auto indices = hn::Load(d, order);
     int done = 0;
+    HWY_UNROLL(4)
     for (; done * step + 16 <= (count - 1) * step + rowBytes; done += together)
         hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, source + done * step), indices), d,
                    rows + done * rowBytes);

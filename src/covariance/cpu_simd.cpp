@@ -192,19 +192,20 @@ struct Kernels {
     }
 
     static void addProducts(const Panel& a, const Panel& b, double* products, size_t pitch) {
-        const int vectors = (b.width + lanes - 1) / lanes;
+        const int vectors = (b.width + lanes - 1) / lanes, whole = b.width / lanes;
         // Strips of equal width, because a last one of a single vector would run at half speed.
         const int strips = (vectors + blockVectors - 1) / blockVectors;
         for (int index = 0; index < strips; ++index) {
             const int strip = vectors * index / strips, end = vectors * (index + 1) / strips;
             for (int i = 0; i < a.width; i += blockRows) {
-                const int first = a.words == b.words ? std::max(strip, i / lanes) : strip;
-                if (first >= end)
-                    break;
-                addBlock<blockVectors>(end - first, static_cast<const Word*>(a.words) + i, a.pitch,
-                                       1, static_cast<const Word*>(b.words) + first * lanes,
-                                       b.pitch, a.rows, products + i * pitch + first * lanes,
-                                       pitch);
+                const bool isUpper = a.words == b.words && i + blockRows <= whole * lanes;
+                const int first = isUpper ? std::max(strip, i / lanes) : strip;
+                const int last = isUpper ? std::min(end, whole) : end;
+                if (first < last)
+                    addBlock<blockVectors>(
+                        last - first, static_cast<const Word*>(a.words) + i, a.pitch, 1,
+                        static_cast<const Word*>(b.words) + first * lanes, b.pitch, a.rows,
+                        products + i * pitch + first * lanes, pitch);
             }
         }
     }

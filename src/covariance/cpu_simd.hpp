@@ -36,7 +36,8 @@ struct Simd {
     /// Adds each column's sum, weighted by `roots` if given, and its sum of squares.
     void (*addTallies)(const Panel& panel, const double* roots, double* sums, double* squares);
 
-    /// Adds a' b to `products`: at least its upper triangle if a is b.
+    /// Adds a' b to `products`. If a is b, that is the upper triangle of the columns that fill
+    /// whole vectors, and the whole rows of the rest, which would leave lanes empty as columns.
     void (*addProducts)(const Panel& a, const Panel& b, double* products, size_t pitch);
 
     /// For a panel whose rows each hold `lanes` whole samples: adds word k to sums[k], and its

@@ -59,7 +59,7 @@ Mat_<double> sumTile(const SampleSet& set, const Task& task, const double* pivot
         columns.emplace(lane, pivotsOf(task.columns, pivots, shape), panelRows);
     const Simd& kernels = simd(lane);
     const int tally = task.tallyRow();
-    return sumBlocks(reader, task.resultSize(), [&](Mat_<double>& sums) {
+    Mat_<double> result = sumBlocks(reader, task.resultSize(), [&](Mat_<double>& sums) {
         const auto fill = [&](PanelBuffer& buffer, const Strip& strip) {
             return buffer.fill(shape.depth, reader.rows(strip), reader.size(), reader.roots());
         };
@@ -70,6 +70,11 @@ Mat_<double> sumTile(const SampleSet& set, const Task& task, const double* pivot
             kernels.addTallies(b, reader.roots(), sums[tally + 2], sums[tally + 3]);
         kernels.addProducts(a, b, sums[0], sums.step1());
     });
+    const int width = task.rows.width;
+    for (int j = width / kernels.lanes * kernels.lanes; task.isDiagonal() && j < width; ++j)
+        for (int i = 0; i < j; ++i)
+            result(i, j) = result(j, i);
+    return result;
 }
 
 /// Leaves the samples interleaved, and multiplies the stream by itself shifted by each lag.

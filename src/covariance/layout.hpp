@@ -2,6 +2,7 @@
 #pragma once
 
 #include "covariance/request.hpp"
+#include "runtime/arrays.hpp"
 
 #include <cstdint>
 #include <numeric>
@@ -55,6 +56,13 @@ inline int64_t offsetOf(const Mat& /*array*/) {
 }
 inline int64_t offsetOf(const UMat& array) {
     return int64_t(array.offset);
+}
+
+inline int64_t baseOf(const Mat& /*array*/) {
+    return 0;
+}
+inline int64_t baseOf(const UMat& array) {
+    return int64_t(runtime::bufferSkew(array));
 }
 
 /// A matrix whose rows are its samples, or whose columns are.
@@ -116,8 +124,9 @@ Layout layoutOf(const Request& request, const Inputs<Array>& in) {
         if (!shape.rects && shape.sets > 1)
             view.setStep =
                 isImage ? array.rows / shape.sets * view.rowStep : shape.count * view.sampleStep;
-        for (const int64_t stride : {view.offset, view.setStep, shape.wrapped ? view.rowStep : 0,
-                                     shape.byColumns ? view.variableStep : 0})
+        for (const int64_t stride :
+             {baseOf(array), view.offset, view.setStep, shape.wrapped ? view.rowStep : 0,
+              shape.byColumns ? view.variableStep : 0})
             alignment = std::gcd(alignment, stride);
         return view;
     };

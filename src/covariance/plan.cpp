@@ -243,9 +243,11 @@ Partials planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
         return t.panels == 1 && !shape.cross && shape.variablesX * parts <= t.tile;
     };
     const auto suitsLayout = [&](const TileShape& t) {
-        return t.serves == Serves::Any ||
-               (t.serves == Serves::Columns ? shape.byColumns
-                                            : pieceLength(shape, t, parts) * parts < 4);
+        const int piece = pieceLength(shape, t, parts);
+        const bool isRagged = step == Step::Bytes ? piece * parts < 4 || shape.masked : piece == 1;
+        return (isRagged || (t.serves != Serves::Ragged && t.serves != Serves::RaggedColumns)) &&
+               (shape.byColumns ||
+                (t.serves != Serves::Columns && t.serves != Serves::RaggedColumns));
     };
     const auto isMeant = [&](const TileShape& t, bool wholeSets) {
         return !t.scope || t.scope->covers(shape, step, wholeSets);
@@ -262,12 +264,10 @@ Partials planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
     plan.wholeSets = tile;
     if (!tile)
         tile = chooseTile(step, traits, tuning, [&](const TileShape& t) {
-            if (!isMeant(t, false))
-                return false;
-            return t.panels == 2
-                       ? suitsLayout(t) &&
-                             std::min(shape.variablesX, shape.variablesY) * parts <= t.maxColumns
-                       : fitsOnePanel(t);
+            return isMeant(t, false) && suitsLayout(t) &&
+                   (t.panels == 2
+                        ? std::min(shape.variablesX, shape.variablesY) * parts <= t.maxColumns
+                        : fitsOnePanel(t));
         });
     if (!tile)
         runtime::decline("the device's work groups or local memory are too small");

@@ -13,8 +13,9 @@ enum class Step { Double, Float, Halves, Bytes };
 
 enum class Family { Tensor, Gpu, Cpu };
 
-/// Long runs make the loads of neighbours adjacent by columns. Unaligned bytes need more registers.
-enum class Serves { Any, Columns, UnalignedBytes };
+/// Long runs make the loads of neighbours adjacent by columns. Ragged data is not aligned, or is
+/// masked bytes, and takes more loads and registers.
+enum class Serves { Any, Columns, Ragged, RaggedColumns };
 
 struct Shape;
 

@@ -13,6 +13,12 @@ namespace cv::cvx::runtime {
 /// copied whole for each launch.
 bool isOnDevice(const UMat& array);
 
+/// How far past a multiple of 16 bytes the buffer may start. That of a Mat::getUMat can be the
+/// Mat's own memory.
+inline size_t bufferSkew(const UMat& array) {
+    return array.u ? reinterpret_cast<uintptr_t>(array.u->origdata) % 16 : 0;
+}
+
 /// `array` in device memory: itself if it is there, else an uploaded copy. A copied ROI keeps its
 /// place in its parent if `withParent` is set. Declines if the device has no room.
 UMat deviceInput(InputArray array, bool withParent = false);

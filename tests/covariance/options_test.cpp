@@ -113,6 +113,17 @@ TEST(Covariance, WritesIntoARoiAndOverItsOwnInput) {
     EXPECT_TRUE(matches(host, hostMean, reference(samples)));
 }
 
+TEST(Covariance, ReadsAViewOfAMatAtAnOddAddress) {
+    const cv::Mat samples = hardSamples(30001, 16, CV_32F);
+    cv::Mat memory(1, int(samples.total()) + 1, CV_32F),
+        odd(samples.size(), CV_32F, memory.ptr<float>() + 1);
+    samples.copyTo(odd);
+    cv::UMat covar, mean;
+    cvx::covariance(odd.getUMat(cv::ACCESS_READ), covar, mean);
+    EXPECT_TRUE(support::ranOnTestDevice());
+    EXPECT_TRUE(matches(covar, mean, reference(samples)));
+}
+
 TEST(Covariance, TakesPointsAndFillsAMatx) {
     const std::vector<cv::Point2f> points{{0, 2}, {1, 1}, {2, 0}};
     cv::Matx22d covar;
