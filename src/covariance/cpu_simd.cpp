@@ -94,6 +94,10 @@ struct Kernels {
     static void centreAs(const uint8_t* values, size_t step, int samples, const Word* pivots,
                          const double* roots, const Panel& panel) {
         const int width = panel.width;
+        const size_t bytes = (samples - 1) * step + width * sizeof(T);
+        HWY_ALIGN Word padded[lanes] = {};
+        if (width < lanes)
+            pivots = std::copy_n(pivots, width, padded) - width;
         for (int row = 0; row < panel.rows; ++row) {
             const int sample = isPairs ? 2 * row : row;
             const T* first = reinterpret_cast<const T*>(values + sample * step);
@@ -101,28 +105,31 @@ struct Kernels {
             const T* second = reinterpret_cast<const T*>(values + (sample + hasSecond) * step);
             const Word root = roots ? Word(roots[row]) : Word(1);
             Word* out = static_cast<Word*>(panel.words) + row * panel.pitch;
-            if (width < lanes) {
+            const auto centred = [&](int k) HWY_ATTR {
+                const V pivot = hn::LoadU(d, pivots + k), word = hn::Sub(load(first + k), pivot);
+                if constexpr (isPairs) {
+                    const V low = hn::And(word, hn::Set(d, 0xffff));
+                    return hasSecond
+                               ? hn::Or(low, hn::ShiftLeft<16>(hn::Sub(load(second + k), pivot)))
+                               : low;
+                } else {
+                    return roots ? hn::Mul(word, hn::Set(d, root)) : word;
+                }
+            };
+            if (width >= lanes) {
+                // The last vector overlaps the one before, so that nothing past the row is read.
+                for (int next = 0; next < width; next += lanes)
+                    hn::StoreU(centred(std::min(next, width - lanes)), d,
+                               out + std::min(next, width - lanes));
+            } else if ((sample + hasSecond) * step + lanes * sizeof(T) <= bytes) {
+                hn::StoreU(hn::IfThenElseZero(hn::FirstN(d, width), centred(0)), d, out);
+            } else {
                 for (int k = 0; k < width; ++k)
                     if constexpr (isPairs)
                         out[k] = ((first[k] - pivots[k]) & 0xffff) +
                                  (hasSecond ? (second[k] - pivots[k]) * 0x10000 : 0);
                     else
                         out[k] = (Word(first[k]) - pivots[k]) * root;
-                continue;
-            }
-            for (int next = 0; next < width; next += lanes) {
-                // The last vector overlaps the one before, so that nothing past the row is read.
-                const int k = std::min(next, width - lanes);
-                const V pivot = hn::LoadU(d, pivots + k);
-                V word = hn::Sub(load(first + k), pivot);
-                if constexpr (isPairs) {
-                    word = hn::And(word, hn::Set(d, 0xffff));
-                    if (hasSecond)
-                        word = hn::Or(word, hn::ShiftLeft<16>(hn::Sub(load(second + k), pivot)));
-                } else if (roots) {
-                    word = hn::Mul(word, hn::Set(d, root));
-                }
-                hn::StoreU(word, d, out + k);
             }
         }
     }
