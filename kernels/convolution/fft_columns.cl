@@ -1,5 +1,5 @@
 // The pass between those of fft_rows.cl. A group takes LINES columns of a tile of LENGTH rows.
-// Defines: WIDTH, the columns of a strip.
+// Defines: WIDTH, the columns of a strip. A column here is VECTOR of the image's.
 #define SPACING LINES
 #include "convolution/transform.cl"
 
@@ -8,7 +8,7 @@
 __kernel GROUP_SHAPE(ITEMS* LINES,
                      1) void filterColumns(__global const Complex* restrict from,
                                            __global Complex* restrict to,
-                                           __global const Complex* restrict twiddles,
+                                           __global const Factor* restrict twiddles,
                                            __global const Complex* restrict kernelSpectrum,
                                            int hasKernel, int fromRows, int toRows, int tileRows) {
     __local Complex slots[PADDED_LENGTH * LINES];
@@ -30,10 +30,8 @@ __kernel GROUP_SHAPE(ITEMS* LINES,
         if (pass == hasKernel)
             break;
 #pragma unroll
-        for (int i = 0; i < 16; ++i) {
-            const Complex weight = kernelSpectrum[i * ITEMS * WIDTH];
-            v[i] = times(v[i], (Complex)(weight.x, -weight.y)).yx;
-        }
+        for (int i = 0; i < 16; ++i)
+            v[i] = swapped(timesConjugate(v[i], kernelSpectrum[i * ITEMS * WIDTH]));
     }
     to += (strip * toRows + top + item) * WIDTH + column;
     const int rows = min(tileRows, toRows - top);

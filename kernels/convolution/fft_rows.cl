@@ -3,6 +3,7 @@
 // parts of one complex image, which a real kernel keeps apart.
 // The first and last pass are here. Defines: INVERSE; LINES, the transforms of a group.
 #define SPACING 1
+#define VECTOR 1
 #define SEGMENT (LENGTH / 32)
 #define MARK_SPACE __global
 #define MARK_PITCH 2

@@ -1,10 +1,18 @@
 // A Stockham FFT of LENGTH points, a power of two from 32 to 4096, shared by ITEMS work items. Item
 // t holds points t, t + ITEMS, ... before and after. Each pass is a radix-16 butterfly in
 // registers, or smaller ones in the last, and points change hands through local memory between.
-// Defines: LENGTH; LAST_RADIX; SPACING, the distance in local memory between a transform's points.
+// Defines: LENGTH; LAST_RADIX; SPACING, the distance in local memory between a transform's points;
+//   VECTOR, 1 or 8, the transforms side by side in each point.
 #include "convolution/pixels.cl"
 
-typedef JOIN(WORK, 2) Complex;
+typedef JOIN(WORK, 2) Factor;
+#if VECTOR == 1
+typedef Factor Complex;
+#define swapped(a) (a).yx
+#else
+typedef JOIN(WORK, 16) Complex;
+#define swapped(a) (a).s1032547698badcfe
+#endif
 
 #define ITEMS (LENGTH / 16)
 // One point of padding after every 16 avoids bank conflicts.
@@ -20,13 +28,31 @@ typedef JOIN(WORK, 2) Complex;
 #define COS_2_16 REAL(0.70710678118654752440)
 #define COS_3_16 REAL(0.38268343236508977173)
 
-INLINE Complex times(Complex a, Complex b) {
+#if VECTOR == 1
+INLINE Complex times(Complex a, Factor b) {
     return (Complex)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
 
 INLINE Complex quarterTurn(Complex a) {
     return (Complex)(a.y, -a.x);
 }
+
+INLINE Complex timesConjugate(Complex a, Complex b) {
+    return times(a, (Factor)(b.x, -b.y));
+}
+#else
+INLINE Complex quarterTurn(Complex a) {
+    return swapped(a) * (Complex)(1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1);
+}
+
+INLINE Complex times(Complex a, Factor b) {
+    return a * b.x - quarterTurn(a) * b.y;
+}
+
+INLINE Complex timesConjugate(Complex a, Complex b) {
+    return a * b.s0022446688aaccee + quarterTurn(a) * b.s1133557799bbddff;
+}
+#endif
 
 INLINE Complex eighthTurn(Complex a) {
     return (a + quarterTurn(a)) * COS_2_16;
@@ -59,7 +85,7 @@ INLINE void dft16(Complex* v, int step) {
 #pragma unroll
     for (int i = 0; i < 4; ++i)
         dft4(v + i * step, 4 * step);
-    const Complex one = (Complex)(COS_1_16, -COS_3_16), three = (Complex)(COS_3_16, -COS_1_16);
+    const Factor one = (Factor)(COS_1_16, -COS_3_16), three = (Factor)(COS_3_16, -COS_1_16);
     Complex turned[16];
 #pragma unroll
     for (int i = 0; i < 16; ++i) {
@@ -97,7 +123,7 @@ INLINE void exchange(Complex* v, __local Complex* slots, uint item, uint spanBit
 /// The forward transform. Swapping real and imaginary parts before and after makes it the inverse.
 /// `twiddles` has the factors of the 256 points of a middle pass, and then those of the last pass.
 INLINE void transform(Complex* v, __local Complex* slots, uint item,
-                      __global const Complex* restrict twiddles) {
+                      __global const Factor* twiddles) {
     // One copy of the butterfly for both passes shortens the build, and the first call with it.
 #pragma unroll 1
     for (uint spanBits = 0; 16 << spanBits < LENGTH; spanBits += 4) {

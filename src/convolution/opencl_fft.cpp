@@ -75,12 +75,14 @@ public:
     void filterColumns(const Scratch& from, int fromRows, const KernelArg& to, int toRows,
                        int strips, const Spectrum* spectrum) const {
         const int length = tile_.length.height, lines = tile_.columnsInGroup;
+        const int width = tile_.length.width / tile_.columnVector;
         const int tileRows = spectrum ? length - (fromRows - toRows) : length;
         builtinKernel("convolution/fft_columns.cl", "filterColumns",
-                      defines(work_, work_, length, lines).set("WIDTH", tile_.length.width))
-            .run(Grid::ofGroups(
-                     {size_t(strips) * divUp(toRows, tileRows) * (tile_.length.width / lines)},
-                     {size_t(length / 16) * lines}),
+                      defines(work_, work_, length, lines)
+                          .set("WIDTH", width)
+                          .set("VECTOR", tile_.columnVector))
+            .run(Grid::ofGroups({size_t(strips) * divUp(toRows, tileRows) * (width / lines)},
+                                {size_t(length / 16) * lines}),
                  from.arg(), to, reads(columnTwiddles_),
                  spectrum ? reads(spectrum->points) : from.arg(), int(spectrum != nullptr),
                  fromRows, toRows, tileRows);

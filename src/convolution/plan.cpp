@@ -24,6 +24,8 @@ constexpr int maxChunksInBlock = 40;
 /// More would leave room for too few groups.
 constexpr size_t maxLocalBytes = size_t(48) << 10;
 constexpr int fftColumns = 16;
+/// What is left of the cost of a column that is transformed in a vector.
+constexpr double vectorColumnShare = 0.25;
 constexpr int minFftLength = 32, maxFftLength = 4096;
 constexpr size_t maxFftScratchBytes = size_t(128) << 20;
 /// A direct sum over a kernel that no FFT tile holds, if longer than this, is left to the CPU path.
@@ -173,16 +175,26 @@ double tensorCost(const Problem& problem, const DeviceTraits& device, const Tuni
            (costs.productElement + costs.matrixTap * band * problem.kernel.height);
 }
 
-/// The transforms that one group can hold, up to `wanted`.
-int fftLines(int length, int wanted, const Problem& problem, const DeviceTraits& device) {
+/// The transforms, of `vector` columns each, that one group can hold, up to `wanted`.
+int fftLines(int length, int wanted, const Problem& problem, const DeviceTraits& device,
+             int vector = 1) {
     const size_t lineBytes =
-        (length + length / 16) * 2 * bytesOf(problem.workDepth) + length / 4 + 8;
+        (length + length / 16) * 2 * bytesOf(problem.workDepth) * vector + length / 4 + 8;
+    // A CPU runs one group at a time, in its cache.
+    const size_t limit = vector > 1 ? device.localMemory : localLimit(device);
     int lines = wanted;
     while (lines > 0 &&
            (size_t(lines) * (length / 16) > std::min<size_t>(device.maxGroupSize, 256) ||
-            lines * lineBytes > localLimit(device)))
+            lines * lineBytes > limit))
         lines /= 2;
     return lines;
+}
+
+int fftVector(int length, const Problem& problem, const DeviceTraits& device,
+              const Tuning& tuning) {
+    return tuning.fftVector > 1 && fftLines(length, 1, problem, device, tuning.fftVector) > 0
+               ? tuning.fftVector
+               : 1;
 }
 
 /// A length of tiles in one direction, and how many of them cover the outputs.
@@ -206,7 +218,8 @@ std::optional<FftTile> fftTileOf(Tiling across, int rows, const Problem& problem
     const int cols = across.length, overlap = problem.kernel.height - 1, tileRows = rows - overlap;
     const int rowsInGroup =
         fftLines(cols, std::max(1, tuning.fftGroup * 16 / cols), problem, device);
-    const int columnsInGroup = fftLines(rows, fftColumns, problem, device);
+    const int vector = fftVector(rows, problem, device, tuning);
+    const int columnsInGroup = fftLines(rows, fftColumns / vector, problem, device, vector);
     const int rowLimit = int(std::min(maxFftScratchBytes, device.maxAllocation) /
                              (2 * bytesOf(problem.workDepth) * cols));
     if (rowsInGroup == 0 || columnsInGroup == 0 || rowLimit < rows)
@@ -215,7 +228,8 @@ std::optional<FftTile> fftTileOf(Tiling across, int rows, const Problem& problem
         std::min(divUp(problem.output.height, 2), (rowLimit - overlap) / tileRows * tileRows);
     const int strips = across.tiles * problem.channels;
     const int batches = divUp(strips, rowLimit / (rowsInBatch + overlap));
-    return FftTile{{cols, rows}, rowsInGroup, columnsInGroup, divUp(strips, batches), rowsInBatch};
+    return FftTile{{cols, rows},           rowsInGroup, columnsInGroup, vector,
+                   divUp(strips, batches), rowsInBatch};
 }
 
 std::pair<std::optional<FftTile>, double>
@@ -228,7 +242,9 @@ planFft(const Problem& problem, const DeviceTraits& device, const Tuning& tuning
     for (const Tiling across : tilings(problem.kernel.width, problem.output.width, maxFftLength))
         for (const Tiling down : downs) {
             // Long columns take another pass, and fewer of them share each access to memory.
-            const double columnCost = down.length <= 256 ? 1 : 0.9 + down.length / 512.0 * 0.8;
+            const double columnCost =
+                (down.length <= 256 ? 1 : 0.9 + down.length / 512.0 * 0.8) *
+                (fftVector(down.length, problem, device, tuning) > 1 ? vectorColumnShare : 1);
             const double stripPoints =
                 half + problem.kernel.height +
                 problem.bankSize * (columnCost * down.tiles * down.length + half);

@@ -39,6 +39,7 @@ using DirectTile = std::variant<RegisterTile, LocalTile>;
 struct FftTile {
     Size length;
     int rowsInGroup, columnsInGroup;
+    int columnVector;                ///< The columns that count as one.
     int stripsInBatch, rowsInBatch;  ///< The rows are those of one half, real or imaginary.
 
     /// The memory between the first two passes, which is no less than that between the last two.

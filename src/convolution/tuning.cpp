@@ -19,6 +19,7 @@ Tuning gpuDefaults() {
     tuning.localShape = {16, 64, 4, 1};
     tuning.tensorTiles = {{{1, 4}, 4}, {{2, 2}, 2}, {{2, 1}, 2}, {{1, 1}, 1}};
     tuning.fftGroup = 128;
+    tuning.fftVector = 1;
     tuning.floatTapsAroundMissing[0] = 96 * 96;
     tuning.floatTapsAroundMissing[1] = 40 * 40;
     return tuning;
@@ -27,10 +28,11 @@ Tuning gpuDefaults() {
 /// Measured on PoCL with two cores of AVX-512.
 Tuning cpuDefaults() {
     Tuning tuning = gpuDefaults();
-    tuning.costs = {2e7, 25, never, 8, 1100, never, never, 7500};
+    tuning.costs = {2e7, 25, never, 5, 300, never, never, 3000};
     tuning.registerShapes = {};
     tuning.localShape = {8, 8, 8, 16};
     tuning.fftGroup = 64;
+    tuning.fftVector = 8;
     tuning.floatTapsAroundMissing[0] = 0;
     return tuning;
 }

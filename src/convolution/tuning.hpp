@@ -60,7 +60,8 @@ struct Tuning {
     LocalShape localShape;
     /// In order of preference; the later ones fit small devices.
     std::vector<TensorTile> tensorTiles;
-    int fftGroup;  ///< The least items of a group in the passes over rows.
+    int fftGroup;   ///< The least items of a group in the passes over rows.
+    int fftVector;  ///< The columns that one item transforms side by side: 1 or 8.
     /// Around missing pixels, an FFT in floats leaves some outputs to be summed tap by tap. Larger
     /// kernels than this are transformed in doubles: if those are slow, and if they are quick.
     int floatTapsAroundMissing[2];

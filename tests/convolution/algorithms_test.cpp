@@ -193,6 +193,7 @@ const Variant variants[] = {
     {"tensorBytes", Hardware::smallGpu, CONVOLVE_TENSOR, CV_8UC(5), CV_16U, {140, 80}, {8, 11}},
     {"fftInBatches", Hardware::smallGpu, CONVOLVE_FFT, CV_32FC2, CV_32F, {100, 150}, {7, 10}, true},
     {"fftLongRows", Hardware::gpu, CONVOLVE_FFT, CV_32FC1, CV_32F, {600, 8}, {300, 2}, true},
+    {"fftOwn", Hardware::own, CONVOLVE_FFT, CV_16SC1, CV_64F, {40, 70}, {12, 30}, true},
     {"fftBytes", Hardware::gpu, CONVOLVE_FFT, CV_8UC3, CV_8U, {50, 30}, {9, 9}, true},
     {"fftLongColumns", Hardware::gpu, CONVOLVE_FFT, CV_64FC1, CV_64F, {9, 300}, {3, 280}, true},
     {"fftAroundHoles",
