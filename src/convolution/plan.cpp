@@ -112,10 +112,11 @@ LocalTile localTile(const Problem& problem, const DeviceTraits& device, const Tu
     while (size_t(tile.lanes) * tile.stacks > device.maxGroupSize)
         (tile.stacks > 2 || tile.lanes == 1 ? tile.stacks : tile.lanes) /= 2;
 
-    // Where compute units would stand idle, the time is that of one item.
-    if (tile.vector == 1 && tile.run > minRun &&
-        2 * groupsOf(problem, tile.outputs()) <= device.computeUnits)
-        tile.run = minRun;
+    // Where compute units would stand idle, the time is that of one item, or on a CPU of one group.
+    if (tile.vector == 1 && 2 * groupsOf(problem, tile.outputs()) <= device.computeUnits)
+        tile.run = std::min(tile.run, minRun);
+    if (tile.vector > 1 && area(problem.output) <= 2 * area(tile.outputs()))
+        tile.lanes = divUp(tile.lanes, 4), tile.stacks = divUp(tile.stacks, 2);
 
     // Blocks of equal size, cut where they overhang the outputs most, until the tile fits.
     Size blocks(1, 1);
