@@ -7,8 +7,9 @@ using runtime::DeviceTraits;
 
 /// The CPU path's costs, in picoseconds of one core with AVX-512.
 struct HostCosts {
-    double row = 7000, element = 60, tap = 11.5, fftPoint = 1000, fftOutput = 400, fftCall = 3e6;
-    double cacheBytes = 1 << 20;
+    double row = 7000, element = 60, tap = 11.5, farTap = 20, fftPoint = 1000, fftOutput = 400,
+           fftCall = 3e6;
+    double nearCacheBytes = 64 << 10, cacheBytes = 1 << 20;
 };
 
 /// Every device takes 1024 bytes of arguments, of which the weights may have these.
@@ -417,7 +418,11 @@ ConvolveAlgorithm planOnHost(const Problem& problem, ConvolveAlgorithm forced, i
         const int vectors = divUp(pass.output.width * pass.channels, unsigned(lanes * parts));
         const double floats = 16.0 * std::max(vectors * parts, 4);
         // The first and last row of each column of taps share no loads.
-        const double products = (pass.kernel.height + 0.2) * pass.kernel.width * costs.tap;
+        double products = (pass.kernel.height + 0.2) * pass.kernel.width * costs.tap;
+        // A single column uses each load only twice, which shows beyond the first-level cache.
+        if (pass.kernel.width == 1 &&
+            double(vectors) * vectorBytes * pass.kernel.height > costs.nearCacheBytes)
+            products *= costs.farTap / costs.tap;
         return (costs.row + floats * (costs.element + products)) * pass.output.height *
                problem.bankSize;
     };

@@ -64,14 +64,17 @@ private:
     std::vector<double> values_;
 };
 
-/// All pixels of a small image. Of a large one, seeded ones, many of them at the borders.
+constexpr int checkedRows = 164;
+
+/// All pixels of the first and last rows, or seeded ones, many of them at the borders.
 std::vector<Point> placesIn(Size size, bool all, RNG& random) {
     const auto draw = [&](int length) {
         return std::clamp(random.uniform(-length / 8, length + length / 8), 0, length - 1);
     };
-    std::vector<Point> places(all ? size.area() : 1000);
+    std::vector<Point> places(all ? size.width * checkedRows : 1000);
     for (int i = 0; i < int(places.size()); ++i)
-        places[i] = all ? Point(i % size.width, i / size.width)
+        places[i] = all ? Point(i % size.width,
+                                (size.height - checkedRows / 2 + i / size.width) % size.height)
                         : Point{draw(size.width), draw(size.height)};
     return places;
 }
@@ -84,7 +87,7 @@ Trial makeTrial(const TrialCase& c, Size size, bool hard) {
     random.fill(parent, RNG::UNIFORM, Scalar::all(0), Scalar::all(top));
     const Rect roi(Point(margin, margin), size);
     if (hard && depth >= CV_32F)
-        parent(Rect(size.width / 3, size.height / 2, 1, 1)).setTo(NAN);
+        parent(Rect(size.width / 3, checkedRows / 4, 1, 1)).setTo(NAN);
     const Mat_<double> kernel = randomKernel(c, random);
     ConvolveOptions options;
     options.correlate = true;
@@ -120,12 +123,18 @@ Size sizeToFill(const TrialCase& c, const DeviceTraits& traits) {
     return {width, int(pixels / width)};
 }
 
+/// Odd, and tall enough that the planner does not shrink a candidate's tile.
+Size sizeToCheck(const DeviceTraits& traits) {
+    return {301, checkedRows + 1 + 32 * traits.computeUnits};
+}
+
 runtime::Knob::Trials trialsOf(const std::vector<TrialCase>& cases, bool hard) {
     return [=](const DeviceTraits& traits) {
         std::vector<Trial> trials;
         for (const TrialCase& c : cases)
             if (traits.fp64 || CV_MAT_DEPTH(c.type) != CV_64F)
-                trials.push_back(makeTrial(c, hard ? Size(301, 163) : sizeToFill(c, traits), hard));
+                trials.push_back(
+                    makeTrial(c, hard ? sizeToCheck(traits) : sizeToFill(c, traits), hard));
         return trials;
     };
 }
