@@ -80,6 +80,21 @@ TEST(HostAlgorithms, JoinBlocksAroundMissingPixels) {
         }
 }
 
+TEST(HostAlgorithms, MeetTheBoundWithThousandsOfEqualTapsAroundMissingPixels) {
+    cv::RNG random = seeded();
+    for (const auto& [algorithm, type, side] : {std::tuple(CONVOLVE_DIRECT, CV_32FC1, 32),
+                                                {CONVOLVE_SEPARABLE, CV_32FC1, 95},
+                                                {CONVOLVE_FFT, CV_32FC1, 95},
+                                                {CONVOLVE_FFT, CV_64FC1, 95}}) {
+        Trial trial({400, 4}, type, {side, side}, algorithm, random);
+        trial.parent = 255.1;
+        trial.kernel = 0.1;
+        trial.options.borderType = cv::BORDER_REPLICATE;
+        cutHoles(trial, random);
+        EXPECT_TRUE(trial.passesOnHost());
+    }
+}
+
 /// A kernel that borders would fold several times, with one sign in half of the trials.
 Trial trialOfALongKernel(int type, cv::Size image, cv::RNG& random) {
     Trial trial(image, type, {29, 22}, CONVOLVE_AUTO, random);
