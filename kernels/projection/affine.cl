@@ -72,9 +72,10 @@ typedef struct {
 
 typedef JOIN(T, 4) Quad;
 
-/// Where the four variables from `first` on are read. Any past the last meet zeros in the matrix.
+/// Where the four variables from `first` on are read. A quad that would pass the last variable is
+/// moved back, and what it repeats meets zeros in the matrix.
 INLINE int quadStart(const Rows* rows, int first) {
-    return ALIGNED ? min(first, rows->variables - 4) : first;
+    return IN_ROWS ? min(first, rows->variables - 4) : max(min(first, rows->variables - 4), 0);
 }
 
 INLINE void loadQuads(const Rows* rows, int first, Quad* quads) {
@@ -94,17 +95,16 @@ INLINE void loadQuads(const Rows* rows, int first, Quad* quads) {
                                   : *(global const Quad*)source;
 #endif
 #else
-#define VALUE(k)                                                                                   \
-    (first + k < rows->variables                                                                   \
-         ? *(global const T*)(rows->samples[r] + (first + k) * rows->variableStep)                 \
-         : (T)0)
+        const long step = IN_ROWS ? (long)sizeof(T) : rows->variableStep;
+        global const uchar* source = rows->samples[r] + quadStart(rows, first) * step;
+#define VALUE(k) *(global const T*)(source + (IN_ROWS ? k : min(k, rows->variables - 1)) * step)
         quads[r] = (Quad)(VALUE(0), VALUE(1), VALUE(2), VALUE(3));
 #endif
     }
 }
 
 INLINE void centreQuads(const Rows* rows, int first, const Quad* stored, lane4* quads) {
-    const lane4 centre = *(global const lane4*)(rows->centre + quadStart(rows, first));
+    const lane4 centre = *(global const lane4*)(rows->centre + first);
     UNROLL for (int r = 0; r < 4; ++r) quads[r] = JOIN(convert_, JOIN(LANE, 4))(stored[r]) - centre;
 }
 

@@ -87,8 +87,9 @@ ocl::Kernel kernelFor(const Map& map, const Plan& plan, const cov::Shape& shape,
     const int bytes = CV_ELEM_SIZE1(shape.depth), quad = std::min(16, 4 * bytes);
     defines.set("PTX", plan.scheme == Scheme::TensorBlocks).set("STEP", plan.packing.step);
     defines.set("T_BYTES", bytes);
-    defines.set("ALIGNED",
-                !shape.byColumns && shape.variablesX % 4 == 0 && shape.alignment % quad == 0);
+    const bool isInRows = !shape.byColumns && shape.variablesX >= 4;
+    defines.set("IN_ROWS", isInRows);
+    defines.set("ALIGNED", isInRows && shape.variablesX % 4 == 0 && shape.alignment % quad == 0);
     return runtime::builtinKernel("projection/affine.cl", "mapSamples", defines);
 }
 

@@ -2,7 +2,10 @@
 
 #include "runtime/arrays.hpp"
 #include "runtime/selection.hpp"
+#include "transfer/host_copy.hpp"
 
+#include <array>
+#include <atomic>
 #include <cstring>
 #include <list>
 #include <shared_mutex>
@@ -25,8 +28,17 @@ Mat pack(const Map& map, const Packing& packing) {
     Mat_<Lane> packed(int(divUp(length, rowLength)), rowLength, Lane(0));
     Lane *centre = packed[0], *bias = centre + centreLength, *matrix = bias + paddedOutputs;
 
-    for (size_t v = 0; map.centre.data && v < variables; ++v)
-        centre[v] = Lane(map.centre[v]);
+    // Steps are read in quads, of which the last ends at the last variable.
+    const size_t lastQuad = step > 1 && variables > 4 ? variables - 4 : 0;
+    const auto variableAt = [&](size_t place) {
+        return step > 1 ? std::min(std::min(place / 4 * 4, lastQuad) + place % 4, variables - 1)
+                        : place;
+    };
+    const auto placeOf = [&](size_t v) {
+        return lastQuad > 0 && v >= variables / 4 * 4 ? v + 4 - variables % 4 : v;
+    };
+    for (size_t place = 0; map.centre.data && place < paddedVariables; ++place)
+        centre[place] = Lane(map.centre[variableAt(place)]);
     const bool roundsCentre = map.centre.data && map.centre.isDouble && sizeof(Lane) == 4;
     for (size_t o = 0; o < outputs; ++o) {
         const Reals row = map.isTransposed ? map.row(0) + o : map.row(int(o));
@@ -35,11 +47,11 @@ Mat pack(const Map& map, const Packing& packing) {
         Lane* target = matrix + o / block * block * paddedVariables + o % block * step;
         for (size_t first = 0; first < variables; first += step, target += block * step)
             for (size_t v = first; v < std::min(first + step, variables); ++v)
-                target[v - first] = Lane(scale * row[v * stride]);
+                target[placeOf(v) - first] = Lane(scale * row[v * stride]);
         // The bias makes up for the rounding of the centre.
         double sum = map.bias.data ? map.bias[o] : 0;
         for (size_t v = 0; roundsCentre && v < variables; ++v)
-            sum += scale * row[v * stride] * (centre[v] - map.centre[v]);
+            sum += scale * row[v * stride] * (centre[placeOf(v)] - map.centre[v]);
         bias[o] = Lane(sum);
     }
     return std::move(packed);
@@ -50,28 +62,42 @@ UMat upload(const Map& map, const Packing& packing) {
         (packing.laneDepth == CV_64F ? pack<double> : pack<float>)(map, packing));
 }
 
-/// Calls `use(start, bytes)` for everything that an upload depends on, while it returns true. The
-/// first part fixes the sizes of the rest.
-template <typename Use>
-bool allParts(const Map& map, const Packing& packing, const Use& use) {
-    const auto bytesOf = [](Reals vector, int length) {
-        return vector.data ? size_t(length) * (vector.isDouble ? 8 : 4) : 0;
+/// All that an upload depends on, but for the numbers.
+auto formOf(const Map& map, const Packing& packing) {
+    const auto kind = [](Reals vector) { return vector.data ? 1 + vector.isDouble : 0; };
+    return std::tuple(&runtime::requireDevice(), packing.laneDepth, packing.chunk, packing.step,
+                      map.matrix.rows, map.matrix.cols, map.matrix.type(), map.isTransposed,
+                      kind(map.centre), kind(map.bias), kind(map.scales));
+}
+
+/// Views of the numbers, of which the absent are empty.
+std::array<Mat, 4> numbersOf(const Map& map) {
+    const auto row = [](Reals vector, int length) {
+        return vector.data ? Mat(1, length, vector.isDouble ? CV_64F : CV_32F,
+                                 const_cast<void*>(vector.data))
+                           : Mat();
     };
-    const void* vectors[] = {map.centre.data, map.bias.data, map.scales.data};
-    const size_t vectorBytes[] = {bytesOf(map.centre, map.variables()),
-                                  bytesOf(map.bias, map.outputs()),
-                                  bytesOf(map.scales, map.outputs())};
-    const Mat& matrix = map.matrix;
-    const int form[] = {packing.laneDepth, packing.chunk, packing.step,    matrix.rows,
-                        matrix.cols,       matrix.type(), map.isTransposed};
-    const void* device = &runtime::requireDevice();
-    bool goesOn = use(&device, sizeof device) && use(form, sizeof form) &&
-                  use(vectorBytes, sizeof vectorBytes);
-    for (int i = 0; goesOn && i < 3; ++i)
-        goesOn = !vectors[i] || use(vectors[i], vectorBytes[i]);
-    for (int row = 0; goesOn && row < matrix.rows; ++row)
-        goesOn = use(matrix.ptr(row), matrix.cols * matrix.elemSize());
-    return goesOn;
+    return {row(map.centre, map.variables()), row(map.bias, map.outputs()),
+            row(map.scales, map.outputs()), map.matrix};
+}
+
+/// `copy` is continuous, and has the size and type of `array`.
+bool haveSameBytes(const Mat& array, const Mat& copy) {
+    if (array.empty())
+        return true;
+    const size_t bytes = array.total() * array.elemSize();
+    const size_t run = array.isContinuous() ? bytes : bytes / array.rows;
+    std::atomic<bool> same{true};
+    const auto compare = [&](size_t begin, size_t end) {
+        for (size_t count = 0; begin < end && same; begin += count) {
+            count = std::min(end - begin, run - begin % run);
+            if (std::memcmp(array.ptr(int(begin / run)) + begin % run, copy.data + begin, count) !=
+                0)
+                same = false;
+        }
+    };
+    transfer::inStripes(bytes, std::cref(compare));
+    return same;
 }
 
 class RecentUploads {
@@ -83,42 +109,39 @@ public:
     }
 
     UMat find(const Map& map, const Packing& packing) {
+        const auto form = formOf(map, packing);
+        const std::array<Mat, 4> numbers = numbersOf(map);
         const std::shared_lock lock(mutex_);
-        for (const Entry& entry : entries_) {
-            const char* next = entry.source.data();
-            if (allParts(map, packing, [&](const void* start, size_t bytes) {
-                    return std::memcmp(std::exchange(next, next + bytes), start, bytes) == 0;
-                }))
+        for (const Entry& entry : entries_)
+            if (entry.form == form &&
+                std::equal(numbers.begin(), numbers.end(), entry.numbers.begin(), haveSameBytes))
                 return entry.array;
-        }
         return {};
     }
 
     void add(const Map& map, const Packing& packing, const UMat& array) {
-        size_t length = 0;
-        allParts(map, packing,
-                 [&](const void* /*start*/, size_t bytes) { return length += bytes; });
-        if (length + array.u->size > maxRecentBytes)
+        Entry entry{formOf(map, packing), numbersOf(map), array, array.u->size};
+        for (const Mat& numbers : entry.numbers)
+            entry.bytes += numbers.total() * numbers.elemSize();
+        if (entry.bytes > maxRecentBytes)
             return;
-        Entry entry{{}, array};
-        entry.source.reserve(length);
-        allParts(map, packing, [&](const void* start, size_t bytes) {
-            entry.source.append(static_cast<const char*>(start), bytes);
-            return true;
-        });
+        for (Mat& numbers : entry.numbers)
+            numbers = numbers.clone();
         const std::lock_guard lock(mutex_);
         entries_.push_front(std::move(entry));
         size_t count = 0, bytes = 0;
         entries_.remove_if([&](const Entry& kept) {
-            bytes += kept.source.size() + kept.array.u->size;
+            bytes += kept.bytes;
             return ++count > maxRecentMaps || bytes > maxRecentBytes;
         });
     }
 
 private:
     struct Entry {
-        std::string source;
+        std::invoke_result_t<decltype(formOf), Map, Packing> form;
+        std::array<Mat, 4> numbers;
         UMat array;
+        size_t bytes;
     };
     std::shared_mutex mutex_;
     std::list<Entry> entries_;  ///< The newest first.

@@ -163,7 +163,8 @@ TEST(Maps, MatchTheirDefinitionsInEachSchemeOfAGpu) {
     const auto traits = pretend(Hardware::Gpu);
     checkMaps({1503, 3, 3, CV_8U, CV_32F, MapCase::ImageRoi}, rng);
     checkMaps({7, 530, 6, CV_32F, CV_64F, MapCase::RowsRoi}, rng);
-    checkMaps({70, 45, 37, CV_16U, CV_32F, MapCase::Columns}, rng);
+    checkMaps({70, 45, 3, CV_16U, CV_32F, MapCase::Columns}, rng);
+    checkMaps({70, 43, 37, CV_8S, CV_32F, MapCase::Rows}, rng);
 }
 
 TEST(Maps, FollowEveryChangeToAPca) {
