@@ -1,5 +1,6 @@
 #include "pool/chunked_run.hpp"
 
+#include "runtime/selection.hpp"
 #include "transfer/copy.hpp"
 
 namespace cv::cvx::pool {
@@ -29,6 +30,21 @@ std::vector<ocl::DeviceInfo> devicesFor(const ocl::DevicePool& pool, const Chunk
 }
 
 UMat LaneBuffer::matrix(Size size, int type) {
+    const size_t bytes = size_t(size.area()) * CV_ELEM_SIZE(type);
+    if (bytes > borrowedBytes_ && memory_.empty() && runtime::activeDevice()) {
+        if (std::exchange(borrowedBytes_, 0) > 0)
+            borrowed_->discard();  // Left idle, it would count against the budget.
+        try {
+            borrowed_.emplace(bytes);
+            borrowedBytes_ = bytes;
+        } catch (const cv::Exception&) {
+            borrowed_.reset();  // A UMat can be on the host instead.
+        }
+        // Kernels may still use it, and transfers do not queue behind them.
+        transfer::finishDevice();
+    }
+    if (bytes <= borrowedBytes_)
+        return borrowed_->matrix(size.height, size.width, type);
     if (memory_.type() != type || memory_.total() < size_t(size.area()))
         memory_.create(1, size.area(), type);
     return memory_.colRange(0, size.area()).reshape(0, size.height);
@@ -45,8 +61,13 @@ UMat LaneBuffer::input(const Mat& chunk) {
 
 ChunkedRun::ChunkedRun(const std::vector<ocl::DeviceInfo>& devices, const Tiling& tiling,
                        const ProgressCallback& progress)
-    : progress_(progress), chunks_(tiling.count()),
-      crew_(lanesOf(devices, std::min(tiling.lanes, chunks_))) {}
+    : progress_(progress), chunks_(tiling.count()) {
+    if (chunks_ > 1)
+        crew_.emplace(lanesOf(devices, std::min(tiling.lanes, chunks_)));
+    else
+        onlyDevice_ =
+            devices.size() > 1 ? strongestModel(devices)[0].selector : devices[0].selector;
+}
 
 bool ChunkedRun::run(int jobs, const Crew::Job& job, const std::function<void()>& collect) {
     int reported = -1;
@@ -64,7 +85,17 @@ bool ChunkedRun::run(int jobs, const Crew::Job& job, const std::function<void()>
             collect();
         return !stopped_;
     };
-    crew_.forEach(jobs, job, watch);
+    if (crew_) {
+        crew_->forEach(jobs, job, watch);
+    } else if (watch()) {
+        const ocl::DeviceScope scope(onlyDevice_);
+        try {
+            job(0, 0);
+        } catch (...) {
+            transfer::finishDevice();  // Kernels may be reading the caller's memory.
+            throw;
+        }
+    }
     return watch();
 }
 
@@ -77,8 +108,8 @@ bool ChunkedRun::finishChunk(const Execution& execution) {
             reason_ = execution.reason;
     }
     ++done_;
-    if (progress_)
-        crew_.nudge();
+    if (progress_ && crew_)
+        crew_->nudge();
     return !stopped_;
 }
 

@@ -3,11 +3,13 @@
 
 #include "pool/crew.hpp"
 #include "pool/plan.hpp"
+#include "runtime/scratch.hpp"
 
 #include <opencv2/cvx/execution.hpp>
 #include <opencv2/cvx/pool.hpp>
 
 #include <atomic>
+#include <optional>
 #include <set>
 
 namespace cv::cvx::pool {
@@ -26,16 +28,19 @@ public:
     UMat input(const Mat& chunk);
 
 private:
+    std::optional<runtime::Scratch> borrowed_;  ///< Allocating takes longer than a chunk does.
+    size_t borrowedBytes_ = 0;
     UMat memory_;
 };
 
-/// It has threads of its own, since the pool has only one for each device.
+/// It has threads of its own, since the pool has only one for each device. A single chunk runs on
+/// the caller's thread, as starting another would take longer than a small array does.
 class ChunkedRun {
 public:
     ChunkedRun(const std::vector<ocl::DeviceInfo>& devices, const Tiling& tiling,
                const ProgressCallback& progress);
 
-    size_t lanes() const { return crew_.devices().size(); }
+    size_t lanes() const { return crew_ ? crew_->devices().size() : 1; }
 
     /// Runs the jobs, and `collect` on this thread now and then and at the end. False if cancelled.
     bool run(int jobs, const Crew::Job& job, const std::function<void()>& collect = {});
@@ -54,7 +59,8 @@ private:
     std::mutex mutex_;
     std::set<std::string> devices_, algorithms_;
     std::string reason_;
-    Crew crew_;
+    std::string onlyDevice_;
+    std::optional<Crew> crew_;
 };
 
 }  // namespace cv::cvx::pool

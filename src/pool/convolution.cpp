@@ -44,6 +44,7 @@ struct Plane {
         transfer::inStripes(rowBytes * tile.rows, [&](size_t from, size_t to) {
             for (size_t y = (from + rowBytes - 1) / rowBytes; y * rowBytes < to; ++y)
                 gatherRow(int(y));
+            transfer::publishCopies();
         });
         return tile;
     }

@@ -3,6 +3,7 @@
 #include "pool/chunked_run.hpp"
 #include "runtime/arrays.hpp"
 #include "runtime/dispatch.hpp"
+#include "runtime/selection.hpp"
 #include "transfer/link.hpp"
 
 #include <array>
@@ -43,12 +44,17 @@ public:
     void addTo(CovarianceAccumulator& sums, const Rect& chunk, Buffers& buffers) const {
         const Range range =
             shape_.byColumns ? Range(chunk.x, chunk.br().x) : Range(chunk.y, chunk.br().y);
+        std::array<Mat, 4> parts;
+        for (size_t i = 0; i < parts.size(); ++i)
+            if (const Mat& array = arrays_[i]; !array.empty())
+                parts[i] = i == 0 || shape_.isImage ? array(chunk)
+                           : array.rows == 1        ? array.colRange(range)
+                                                    : array.rowRange(range);
+        if (!runtime::activeDevice())
+            return sums.add(parts[0], parts[1], parts[2], layout_, parts[3]);
         std::array<UMat, 4> on;
         for (size_t i = 0; i < on.size(); ++i)
-            if (const Mat& array = arrays_[i]; !array.empty())
-                on[i] = buffers[i].input(i == 0 || shape_.isImage ? array(chunk)
-                                         : array.rows == 1        ? array.colRange(range)
-                                                                  : array.rowRange(range));
+            on[i] = buffers[i].input(parts[i]);
         sums.add(on[0], on[1], on[2], layout_, on[3]);
         transfer::finishDevice();
     }

@@ -47,6 +47,11 @@ public:
             idle_.pop_back();
     }
 
+    void clear() {
+        const std::lock_guard lock(mutex_);
+        idle_.clear();
+    }
+
 private:
     struct Entry {
         cv::ocl::Queue queue;
@@ -73,7 +78,12 @@ Scratch::Scratch(size_t bytes) {
 }
 
 Scratch::~Scratch() {
-    Pool::instance().give(queue_, std::move(buffer_), idleLimit_);
+    if (!buffer_.empty())
+        Pool::instance().give(queue_, std::move(buffer_), idleLimit_);
+}
+
+void Scratch::freeIdle() {
+    Pool::instance().clear();
 }
 
 UMat Scratch::matrix(int rows, int cols, int type) const {

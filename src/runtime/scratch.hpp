@@ -21,6 +21,12 @@ public:
     /// The start of the memory as a continuous matrix, not to be used after this object is gone.
     UMat matrix(int rows, int cols, int type) const;
 
+    /// Frees the memory now, instead of leaving it to the pool.
+    void discard() { buffer_.release(); }
+
+    /// Frees all the memory that nobody has borrowed, so that a test sees what a call needs.
+    static void freeIdle();
+
 private:
     cv::ocl::Queue queue_;
     UMat buffer_;

@@ -17,10 +17,10 @@ namespace {
 
 using runtime::check;
 
-constexpr size_t stageCount = 4, leastPieceBytes = size_t(256) << 10;
+constexpr size_t stageCount = 4, leastPieceBytes = size_t(512) << 10;
 constexpr size_t mostPieceBytes = size_t(4) << 20;
-/// Up to this, waking threads costs more than the driver's own staging.
-constexpr size_t mostUnstagedBytes = size_t(2) << 20;
+/// Up to this, sleeping threads delay a download more than they help it.
+constexpr size_t mostUnstagedDownload = size_t(2) << 20;
 /// What vector loads need of a buffer, and what every Mat has.
 constexpr size_t bufferAlignment = 64;
 
@@ -67,10 +67,10 @@ public:
               device.handle(direction == Direction::Up ? ACCESS_WRITE : ACCESS_READ))),
           bytes_(bytesOf(device)), rowBytes_(bytes_ / device.size[0]) {}
 
-    Pending startDirect(cl_bool blocks = CL_FALSE) const {
-        return start(0, bytes_, host_.data, host_.isContinuous() ? rowBytes_ : host_.step[0],
-                     blocks);
-    }
+    Pending startDirect() const { return start(0, bytes_, host_.data, hostStep()); }
+
+    /// Drivers are quicker if they know that we wait, and need make no event.
+    void runDirect() const { enqueue(0, bytes_, host_.data, hostStep(), nullptr); }
 
     /// Threads copy stripes between the Mat and a ring of pinned stages, and whichever completes a
     /// piece starts its transfer. Nothing stops them all: waking threads takes as long as a piece.
@@ -79,7 +79,9 @@ public:
         if (!device_.isContinuous())
             piece = std::max<size_t>(piece / rowBytes_, 1) * rowBytes_;
         const size_t pieces = (bytes_ + piece - 1) / piece;
-        const int pages = int(divUp(std::max(piece, mostPieceBytes), 4096));
+        // Few sizes, so that a released ring serves the next transfer.
+        const size_t stageBytes = piece <= leastPieceBytes ? leastPieceBytes : mostPieceBytes;
+        const int pages = int(divUp(std::max(piece, stageBytes), 4096));
         Mat ring = ocl::pinnedMat({4096, pages * int(stageCount)}, CV_8U);
         std::array<Stage, stageCount> stages;
         const auto memoryOf = [&](size_t i) { return ring.ptr(int(i % stageCount) * pages); };
@@ -117,29 +119,37 @@ public:
     }
 
 private:
-    /// The range is whole rows, unless both `memory` and the UMat are continuous.
-    Pending start(size_t first, size_t length, uchar* memory, size_t memoryStep,
-                  cl_bool blocks = CL_FALSE) const {
+    size_t hostStep() const { return host_.isContinuous() ? rowBytes_ : host_.step[0]; }
+
+    Pending start(size_t first, size_t length, uchar* memory, size_t memoryStep) const {
         cl_event event = nullptr;
-        const auto enqueue = [&](auto write, auto read, auto... where) {
+        enqueue(first, length, memory, memoryStep, &event);
+        Pending pending(event);
+        check(clFlush(queue_), "clFlush");
+        return pending;
+    }
+
+    /// The range is whole rows, unless both `memory` and the UMat are continuous. Without an event,
+    /// this waits for the copy.
+    void enqueue(size_t first, size_t length, uchar* memory, size_t memoryStep,
+                 cl_event* event) const {
+        const cl_bool blocks = event ? CL_FALSE : CL_TRUE;
+        const auto call = [&](auto write, auto read, auto... where) {
             check(direction_ == Direction::Up
-                      ? write(queue_, buffer_, blocks, where..., memory, 0, nullptr, &event)
-                      : read(queue_, buffer_, blocks, where..., memory, 0, nullptr, &event),
+                      ? write(queue_, buffer_, blocks, where..., memory, 0, nullptr, event)
+                      : read(queue_, buffer_, blocks, where..., memory, 0, nullptr, event),
                   "a transfer");
         };
         if (device_.isContinuous() && memoryStep == rowBytes_) {
-            enqueue(clEnqueueWriteBuffer, clEnqueueReadBuffer, device_.offset + first, length);
+            call(clEnqueueWriteBuffer, clEnqueueReadBuffer, device_.offset + first, length);
         } else {
             const size_t step = device_.step[0], none = 0, zero[3] = {};
             const size_t origin[3] = {device_.offset % step,
                                       device_.offset / step + first / rowBytes_, 0};
             const size_t region[3] = {rowBytes_, length / rowBytes_, 1};
-            enqueue(clEnqueueWriteBufferRect, clEnqueueReadBufferRect, origin, zero, region, step,
-                    none, memoryStep, none);
+            call(clEnqueueWriteBufferRect, clEnqueueReadBufferRect, origin, zero, region, step,
+                 none, memoryStep, none);
         }
-        Pending pending(event);
-        check(clFlush(queue_), "clFlush");
-        return pending;
     }
 
     void copyOnHost(size_t first, size_t length, uchar* stage) const {
@@ -154,6 +164,8 @@ private:
                 std::memcpy(own, stage + done, count);
             done += count;
         }
+        if (direction_ == Direction::Up)
+            publishCopies();
     }
 
     Direction direction_;
@@ -170,6 +182,15 @@ bool isPlain(const UMat& array) {
            (array.isContinuous() ||
             (array.dims == 2 &&
              array.offset % array.step[0] + array.cols * array.elemSize() <= array.step[0]));
+}
+
+/// Whether the driver's own staging is as fast as ours. NVIDIA's takes rows with gaps one at a
+/// time, unless their length is round.
+bool suitsTheDriver(Direction direction, const Mat& host, const UMat& device) {
+    const size_t bytes = bytesOf(device);
+    const bool isSmall = bytes < leastThreadedBytes;
+    return (direction == Direction::Up ? isSmall : !isSmall && bytes <= mostUnstagedDownload) &&
+           ((host.isContinuous() && device.isContinuous()) || bytes / host.size[0] % 32 == 0);
 }
 
 /// Both arrays have their final size.
@@ -196,10 +217,8 @@ void copy(Direction direction, Mat host, UMat device, bool beside) {
                                 ? side.emplace(*active).get()
                                 : static_cast<cl_command_queue>(runtime::activeQueue().ptr()),
                             host, device);
-    if (isShared || ocl::isPinned(host))
-        transfer.startDirect().wait();
-    else if (bytesOf(device) <= mostUnstagedBytes)  // Drivers are quicker if they know we wait.
-        transfer.startDirect(CL_TRUE).wait();
+    if (isShared || ocl::isPinned(host) || suitsTheDriver(direction, host, device))
+        transfer.runDirect();
     else
         transfer.runStaged();
 }

@@ -11,7 +11,7 @@ namespace cv::cvx::transfer {
 namespace {
 
 constexpr size_t stripeBytes = size_t(64) << 10;
-constexpr size_t bytesWorthAThread = size_t(512) << 10;
+constexpr size_t bytesWorthAThread = size_t(256) << 10;
 /// More only take cores from the driver's threads.
 constexpr size_t maxThreads = 12;
 constexpr size_t lineBytes = 64;
@@ -19,8 +19,8 @@ constexpr size_t lineBytes = 64;
 }  // namespace
 
 void inStripes(size_t bytes, const std::function<void(size_t, size_t)>& copy) {
-    const int threads =
-        int(std::min({bytes / bytesWorthAThread, maxThreads, size_t(getNumThreads())}));
+    const size_t wanted = std::min(bytes / bytesWorthAThread, maxThreads);
+    const int threads = bytes < leastThreadedBytes ? 1 : std::min(int(wanted), getNumThreads());
     if (threads <= 1)
         return copy(0, bytes);
     std::atomic<size_t> next{0};
@@ -36,7 +36,7 @@ void inStripes(size_t bytes, const std::function<void(size_t, size_t)>& copy) {
 void copyPastCaches(void* to, const void* from, size_t bytes) {
     auto* target = static_cast<uchar*>(to);
     const auto* source = static_cast<const uchar*>(from);
-    // Only whole lines gain, and short runs would not repay the fence.
+    // Only whole lines gain.
     if (bytes < 16 * lineBytes)
         return void(std::memcpy(to, from, bytes));
     const size_t head = alignPtr(target, lineBytes) - target;
@@ -45,6 +45,9 @@ void copyPastCaches(void* to, const void* from, size_t bytes) {
     for (size_t i = head; i < tail; i += sizeof(v_uint8x16))
         v_store_aligned_nocache(target + i, v_load(source + i));
     std::memcpy(target + tail, source + tail, bytes - tail);
+}
+
+void publishCopies() {
     hwy::FlushStream();
 }
 

@@ -1,6 +1,7 @@
 #include "covariance/reference.hpp"
 #include "pool/pace.hpp"
 #include "pool/plan.hpp"
+#include "runtime/scratch.hpp"
 #include "workloads/convolution_reference.hpp"
 
 #include <opencv2/core/utils/allocator_stats.hpp>
@@ -273,6 +274,7 @@ TEST(PoolConvolution, LeavesMaskedPixelsOutAsTheWholeCallDoes) {
 TEST(Chunks, KeepToTheBudget) {
     const DevicePool pool(currentDevice().selector);
     const auto expectWithin = [](size_t budget, const auto& call) {
+        cvx::runtime::Scratch::freeIdle();
         auto& memory = cv::ocl::getOpenCLAllocatorStatistics();
         memory.resetPeakUsage();
         const uint64_t before = memory.getCurrentUsage();
@@ -284,7 +286,7 @@ TEST(Chunks, KeepToTheBudget) {
     // A ROI, which no device can use in place.
     const Mat image = noise({2001, 2000}, CV_32F).colRange(1, 2001);
     Mat result;
-    expectWithin((4 + currentDevice().computeUnits / 4) * mebibyte, [&](const auto& chunks) {
+    expectWithin((4 + currentDevice().computeUnits / 2) * mebibyte, [&](const auto& chunks) {
         cvx::covariance(pool, noise({65, 1 << 16}, CV_32F).colRange(1, 65), result, noArray(),
                         chunks);
     });
