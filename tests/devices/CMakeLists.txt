@@ -52,6 +52,7 @@ include(CheckLinkerFlag)
 check_linker_flag(CXX -fsanitize=thread CVX_HAVE_TSAN)
 if(CVX_HAVE_TSAN)
   file(GLOB runtime CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/runtime/*.cpp)
+  list(FILTER runtime EXCLUDE REGEX "/transpose.cpp$")  # It has no state, and is slow to compile.
   add_library(cvx_archive STATIC $<TARGET_OBJECTS:cvx_objects>)
   add_executable(test_stress_tsan stress.cpp ${runtime})
   target_compile_options(test_stress_tsan PRIVATE -fsanitize=thread -O1 -g1

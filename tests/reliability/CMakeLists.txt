@@ -26,6 +26,7 @@ if(CVX_SANITIZE)
   return()
 endif()
 
+cvx_reliability_test(memory Memory* portable:CPU:1)
 cvx_reliability_test(far FarRoi.* portable:CPU:1)
 find_program(CVX_PRLIMIT prlimit REQUIRED)
 cvx_reliability_test(limits Limits.* portable:CPU:1 ${CVX_PRLIMIT} --as=16000000000)

@@ -26,6 +26,7 @@ struct Ledger {
     };
     std::mutex mutex;
     std::map<void*, Entry> entries;
+    size_t bytesEver = 0;
 };
 
 template <typename Handle>
@@ -41,6 +42,7 @@ void count(Handle handle, int references, size_t bytes = 0) {
     const std::lock_guard lock(ledger.mutex);
     Ledger::Entry& entry = ledger.entries[handle];
     entry.bytes += bytes;
+    ledger.bytesEver += bytes;
     if ((entry.references += references) <= 0)
         ledger.entries.erase(handle);
 }
@@ -152,6 +154,12 @@ Faults::Faults(std::function<bool(std::string_view)> fails) : fails_(std::move(f
 Faults::~Faults() {
     const std::lock_guard lock(scheduleMutex);
     schedule = nullptr;
+}
+
+size_t bytesEverAllocated() {
+    Ledger& ledger = ledgerOf<cl_mem>();
+    const std::lock_guard lock(ledger.mutex);
+    return ledger.bytesEver;
 }
 
 Objects liveObjects() {

@@ -27,4 +27,7 @@ struct Objects {
 
 Objects liveObjects();
 
+/// The bytes of all the buffers that the process has created, released or not.
+size_t bytesEverAllocated();
+
 }  // namespace reliability

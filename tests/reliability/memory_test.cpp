@@ -1,0 +1,112 @@
+// Memory grows no faster than the work.
+#include "covariance/reference.hpp"
+#include "reliability/catalogue.hpp"
+#include "reliability/driver.hpp"
+#include "runtime/scratch.hpp"
+
+#include <malloc.h>
+
+#include <fstream>
+
+namespace reliability {
+namespace {
+
+using cv::Mat;
+using cv::noArray;
+using cv::UMat;
+
+/// All the device memory that `call` asks for, which its peak cannot exceed.
+size_t bytesAllocatedBy(const std::function<void()>& call) {
+    cvx::runtime::Scratch::freeIdle();
+    const size_t before = bytesEverAllocated();
+    call();
+    return bytesEverAllocated() - before;
+}
+
+size_t bytesOf(const UMats& arrays) {
+    size_t bytes = 0;
+    for (const UMat& array : arrays)
+        bytes += array.total() * array.elemSize();
+    return bytes;
+}
+
+/// Repeating the rows of the samples, and of what goes with them, keeps each call valid.
+UMats enlargedInputs(const Call& call, int times) {
+    Mats inputs = call.inputs;
+    for (Mat& input : inputs)
+        if (input.rows == call.inputs[0].rows)
+            input = cv::repeat(input, times, 1);
+    return upload(inputs);
+}
+
+/// How far the process's resident memory rises during `call`.
+double peakHostBytesOf(const std::function<void()>& call) {
+    const auto peak = [] {
+        std::ifstream status("/proc/self/status");
+        double kibibytes = 0;
+        for (std::string word; status >> word && word != "VmHWM:";) {
+        }
+        status >> kibibytes;
+        return kibibytes * 1024;
+    };
+    malloc_trim(0);
+    std::ofstream("/proc/self/clear_refs") << "5";  // Starts the peak anew.
+    const double before = peak();
+    call();
+    return peak() - before;
+}
+
+class Memory : public testing::TestWithParam<Call> {};
+
+TEST_P(Memory, StaysWithinAMultipleOfInputsAndOutputs) {
+    constexpr size_t multiple = 4, fixedBytes = 256 << 10;
+    const Call& call = GetParam();
+    UMats in = enlargedInputs(call, 256), out;
+    const size_t inputBytes = bytesOf(in);
+    const size_t allocated = bytesAllocatedBy([&] { call(in, out); });
+    EXPECT_TRUE(call.reference || support::ranOnTestDevice());
+    EXPECT_GT(allocated, 0U);
+    EXPECT_LE(allocated, multiple * (inputBytes + bytesOf(out)) + fixedBytes);
+}
+
+TEST_P(Memory, DISABLED_OfTheCpuPathGrowsNoFasterThanTheArrays) {
+    const Call& call = GetParam();
+    if (call.reference)
+        GTEST_SKIP() << "it has no CPU path";
+    const cvx::ocl::DeviceScope host("disabled");
+    std::vector<double> shares;
+    for (const int times : {1 << 13, 1 << 16}) {
+        UMats in = enlargedInputs(call, times), out;
+        const size_t inputBytes = bytesOf(in);
+        const double peak = peakHostBytesOf([&] { call(in, out); });
+        shares.push_back(peak / double(inputBytes + bytesOf(out)));
+        std::cout << cv::format("%s: %.1f MB, %.2f of inputs and outputs\n", call.name.c_str(),
+                                peak / 1e6, shares.back());
+    }
+    EXPECT_LE(shares[1], 1.1 * shares[0] + 0.1);
+}
+
+INSTANTIATE_TEST_SUITE_P(, Memory, testing::ValuesIn(catalogue(kernelVariant)),
+                         testing::PrintToStringParamName());
+
+TEST(MemoryOfCovariance, DoesNotGrowWithTheSamples) {
+    const auto allocatedFor = [](int count, int variables, bool isWeighted) {
+        const UMat samples = support::upload(Mat::ones(count, variables, CV_32F));
+        const UMat weights = isWeighted ? support::upload(Mat::ones(count, 1, CV_32F)) : UMat();
+        UMat covar;
+        const size_t bytes = bytesAllocatedBy([&] {
+            cvx::covariance(samples, covar, noArray(), noArray(), weights, 1,
+                            isWeighted ? CV_64F : CV_32F);
+        });
+        EXPECT_TRUE(support::ranOnTestDevice());
+        return bytes;
+    };
+    // With one compute unit, the smaller count already fills the device.
+    const cvx::runtime::TraitsOverride few(
+        [](cvx::runtime::DeviceTraits& traits) { traits.computeUnits = 1; });
+    EXPECT_LE(allocatedFor(1 << 20, 20, false), allocatedFor(1 << 18, 20, false));
+    EXPECT_LE(allocatedFor(1 << 21, 3, true), allocatedFor(1 << 18, 3, true));
+}
+
+}  // namespace
+}  // namespace reliability
