@@ -8,6 +8,8 @@
 #else
 #if NARROW
 #include "covariance/narrow_shared.cl"
+#elif VECTOR
+#include "covariance/vector.cl"
 #else
 #include "covariance/tile_shared.cl"
 #endif

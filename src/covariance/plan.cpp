@@ -180,22 +180,17 @@ int pieceLength(const Shape& shape, const TileShape& tile, int parts) {
 /// The first tile shape that `suits` and fits the device, or null.
 const TileShape* chooseTile(Step step, const DeviceTraits& traits, const Tuning& tuning,
                             const std::function<bool(const TileShape&)>& suits) {
-    const Family family = hasTensorCores(step, traits) ? Family::Tensor
-                          : traits.isCpu               ? Family::Cpu
-                                                       : Family::Gpu;
-    // Tensor cores and CPUs have shapes for all that they do well. The rest is for any device.
-    for (const Family wanted : {family, family == Family::Tensor ? family : Family::Gpu})
-        for (const TileShape& tile : tuning.tiles) {
-            const size_t stageBytes = size_t(tile.stageRows()) * (tile.panels * tile.tile + 2) * 8;
-            const size_t localBytes =
-                std::max<size_t>(2 * stageBytes, tile.loaders() * tile.run * 24) +
-                tile.tile * bytesPerWholeColumn;
-            // Every GPU with tensor cores has 96 KB of local memory, though it reports 48.
-            if (tile.family == wanted && tile.step == step && suits(tile) &&
-                size_t(tile.groupSize()) <= traits.maxGroupSize &&
-                (wanted == Family::Tensor || localBytes < traits.localMemory))
-                return &tile;
-        }
+    const Family family = hasTensorCores(step, traits) ? Family::Tensor : Family::Gpu;
+    for (const TileShape& tile : tuning.tiles) {
+        const size_t stageBytes = size_t(tile.stageRows()) * (tile.panels * tile.tile + 2) * 8;
+        const size_t localBytes = std::max<size_t>(2 * stageBytes, tile.loaders() * tile.run * 24) +
+                                  tile.tile * bytesPerWholeColumn;
+        // Every GPU with tensor cores has 96 KB of local memory, though it reports 48.
+        if (tile.family == family && tile.step == step && suits(tile) &&
+            size_t(tile.groupSize()) <= traits.maxGroupSize &&
+            (family == Family::Tensor || localBytes < traits.localMemory))
+            return &tile;
+    }
     return nullptr;
 }
 
@@ -303,6 +298,43 @@ Partials planTiles(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
     plan.defines.set("SHORT_PARTIALS", shortPartials).set("WHOLE_SETS", plan.wholeSets);
 
     return {plan.schedule.headSplits * tile->slices, tile->tile / parts};
+}
+
+Partials planVectors(Plan& plan, const Shape& shape, const Arithmetic& arithmetic,
+                     const DeviceTraits& traits, const Tuning& tuning) {
+    const bool doubles = arithmetic.step == Step::Double,
+               exact = arithmetic.centring == Centring::None;
+    const VectorShape& vectors = doubles ? tuning.doubleVectors : tuning.floatVectors;
+    // Many small sets should not each take the scratch memory of a large tile.
+    const int tile = std::max(shape.variablesX, shape.variablesY) <= 32 ? 32 : vectors.tile;
+    const int stage = doubles || exact ? 128 : floatFoldSamples;
+    const int tileRows = int(ceilDiv(shape.variablesX, tile));
+    const int tiles =
+        int(shape.cross ? tileRows * ceilDiv(shape.variablesY, tile) : triangle(tileRows));
+    // Tiles differ in their work, so each unit gets a few.
+    const int splits = int(
+        std::min(ceilDiv((tiles > 1 ? 4 : 1) * traits.computeUnits, int64_t(tiles) * shape.sets),
+                 ceilDiv(shape.count, 256)));
+    plan.schedule = {tileRows, tiles, tiles, splits, splits};
+    plan.groupSize = 1;
+    plan.productBytes = size_t(tile) * tile * totalBytes;
+    plan.tallyBytes = size_t(2) * tile * arithmetic.tallyBytes();
+    plan.algorithm = std::string("tiles, ") + (exact ? "integer" : doubles ? "double" : "float");
+
+    // A block's four rows must lie within whole vectors.
+    const int floatLanes = floorPowerOfTwo(std::clamp(traits.floatLanes, 4, 16));
+    plan.defines.set("VECTOR", std::max(4, doubles ? floatLanes / 2 : floatLanes))
+        .set("BLOCK_ROWS", 4);
+    plan.defines.set("BLOCK_VECTORS", vectors.blockVectors ? vectors.blockVectors
+                                      : floatLanes == 16   ? 4
+                                      : floatLanes == 8    ? 3
+                                                           : 2);
+    plan.defines.set("TILE", tile)
+        .set("PANELS", 2)
+        .set("SLICES", 1)
+        .set("PARTS", 1)
+        .set("STAGE_SAMPLES", stage);
+    return {splits, tile};
 }
 
 /// Small patches where entries are few and their partial results many, so that the device is full.
@@ -422,8 +454,10 @@ Plan makePlan(const Shape& givenShape, const DeviceTraits& traits, const Tuning&
     plan.realIsDouble = doubleLanes || shape.resultDepth == CV_64F;
     addNumberDefines(plan.defines, shape, arithmetic.centring, doubleLanes, plan.realIsDouble,
                      traits);
-    const Partials partials =
-        (arithmetic.narrow ? planNarrow : planTiles)(plan, shape, arithmetic, traits, tuning);
+    const Partials partials = (arithmetic.narrow ? planNarrow
+                               : traits.isCpu && !hasTensorCores(arithmetic.step, traits)
+                                   ? planVectors
+                                   : planTiles)(plan, shape, arithmetic, traits, tuning);
     if (!plan.wholeSets)
         planFinish(plan, shape, partials, traits);
     plan.defines.set("GROUP", plan.groupSize).set("RESULT", runtime::depthName(shape.resultDepth));

@@ -101,15 +101,11 @@ Tuning makeDefaults(bool fastDoubles) {
             {F::Gpu,    S::Double, 2,  32, 32, 32, 4,  4,  4,  2, 0, 1, Serves::Any, 32},
             {F::Gpu,    S::Double, 2,  64, 32, 32, 1,  4,  2,  3, 0, 2, Serves::Any, 512},
             {F::Gpu,    S::Double, 2, 128, 64, 32, 1,  2,  4,  1, 0, 2},
-            {F::Cpu,    S::Float,  1,  16, 16, 16, 1,  4,  2,  4, 0, 1},
-            {F::Cpu,    S::Float,  2,  32, 32, 32, 1,  4, 12,  4, 0, 1},
-            {F::Cpu,    S::Double, 1,  16, 16, 16, 1,  4,  8,  4, 0, 1},
-            {F::Cpu,    S::Double, 2,  32, 32, 32, 1,  4, 16,  4, 0, 1},
             // These fit any device: 32 work items and 8 KB of local memory.
             {F::Gpu,    S::Float,  2,  32, 32, 32, 1,  4,  4,  8, 0, 1},
             {F::Gpu,    S::Double, 2,  32, 32, 32, 1,  4,  4,  8, 0, 1},
         },
-        8, 4, 16, fastDoubles ? 16 : 0, fastDoubles ? 3e7 : 0};
+        {128, 0}, {64, 0}, 8, 4, 16, fastDoubles ? 16 : 0, fastDoubles ? 3e7 : 0};
     // clang-format on
 }
 

@@ -11,7 +11,7 @@ namespace cv::cvx::cov {
 /// What a cell of local memory holds; see tile_step.cl. A cell has 2^step samples.
 enum class Step { Double, Float, Halves, Bytes };
 
-enum class Family { Tensor, Gpu, Cpu };
+enum class Family { Tensor, Gpu };
 
 /// Long runs make the loads of neighbours adjacent by columns. Ragged data is not aligned, or is
 /// masked bytes, and takes more loads and registers.
@@ -50,9 +50,17 @@ struct TileShape {
     int stageSamples() const { return stageRows() << int(step); }
 };
 
+/// For vector.cl, which CPUs run.
+struct VectorShape {
+    int tile;
+    int blockVectors;  ///< Four times as many sums are kept in registers. 0 suits the vectors'
+                       ///< width.
+};
+
 struct Tuning {
     /// The first that suits the data and fits the device is used.
     std::vector<TileShape> tiles;
+    VectorShape floatVectors, doubleVectors;
     int narrowVariables;  ///< Up to here, products are kept in one work item's registers.
     int narrowGroupsPerUnit;
     int floatVariables;     ///< Up to here, floats beat split halves.

@@ -112,22 +112,6 @@ const TileShape catalogue[] = {
     {F::Gpu,    S::Double, 2,  64, 64, 32, 1,  2,  8,  4, 0, 2},
     {F::Gpu,    S::Double, 2,  64, 32, 16, 1,  4,  1,  3, 0, 1},
     {F::Gpu,    S::Double, 2,  32, 16, 16, 1,  4,  2,  8, 0, 1},
-    {F::Cpu,    S::Float,  1,  16, 16, 16, 1,  4,  3,  4, 0, 1},
-    {F::Cpu,    S::Float,  1,  16, 16, 16, 1,  8,  1,  4, 0, 1},
-    {F::Cpu,    S::Float,  1,  64, 32, 32, 1,  4,  4,  4, 0, 1},
-    {F::Cpu,    S::Float,  1,  64, 64, 64, 1,  4, 12,  4, 0, 1},
-    {F::Cpu,    S::Float,  2,  32, 32, 32, 1,  8,  6,  4, 0, 1},
-    {F::Cpu,    S::Float,  2,  64, 32, 32, 1,  4,  6,  4, 0, 1},
-    {F::Cpu,    S::Float,  2,  64, 64, 32, 1,  4, 12,  4, 0, 1},
-    {F::Cpu,    S::Float,  2, 128, 32, 32, 1,  4,  3,  4, 0, 1},
-    {F::Cpu,    S::Double, 1,  16, 16, 16, 1,  4, 16,  4, 0, 1},
-    {F::Cpu,    S::Double, 1,  16, 16, 16, 1,  8,  8,  4, 0, 1},
-    {F::Cpu,    S::Double, 1,  64, 32, 32, 1,  4,  8,  4, 0, 1},
-    {F::Cpu,    S::Double, 1,  64, 32, 32, 1,  8,  8,  4, 0, 1},
-    {F::Cpu,    S::Double, 2,  32, 32, 32, 1,  8, 16,  4, 0, 1},
-    {F::Cpu,    S::Double, 2,  64, 32, 32, 1,  4, 16,  4, 0, 1},
-    {F::Cpu,    S::Double, 2,  64, 32, 32, 1,  8,  8,  4, 0, 1},
-    {F::Cpu,    S::Double, 2, 128, 32, 32, 1,  4,  8,  4, 0, 1},
 };
 // clang-format on
 
@@ -146,11 +130,7 @@ struct Region {
     std::vector<int> widths;
 };
 
-std::vector<Region> regionsOf(Family family) {
-    if (family == F::Cpu)
-        return {{"129+", {Use::Rows, 129}, {176, 496}},
-                {"33-64", {Use::Rows, 33, 64}, {56}},
-                {"1-16", {Use::Rows, 1, 16}, {16}}};
+std::vector<Region> regions() {
     return {{"129-512", {Use::Rows, 129, 512}, {496, 176}},
             {"513+", {Use::Rows, 513}, {2304, 704}},
             {"65-128", {Use::Rows, 65, 128}, {112}},
@@ -173,9 +153,8 @@ bool competesIn(const Scope& scope, const TileShape& t) {
 bool usesFamily(Family family, Step step, const DeviceTraits& traits) {
     if (family == F::Tensor)
         return hasTensorCores(step, traits);
-    return traits.isCpu == (family == F::Cpu) &&
-           (step == S::Double ? traits.fp64 && !hasTensorCores(step, traits)
-                              : !hasTensorCores(S::Halves, traits));
+    return !traits.isCpu && (step == S::Double ? traits.fp64 && !hasTensorCores(step, traits)
+                                               : !hasTensorCores(S::Halves, traits));
 }
 
 /// The two commonest kinds of data that come to a step.
@@ -198,7 +177,7 @@ Knob knobOf(const std::string& name, std::function<bool(const DeviceTraits&)> su
 }
 
 void addShapeKnobs(std::vector<Knob>& list, const std::string& name, Family family, Step step) {
-    for (const Region& region : regionsOf(family)) {
+    for (const Region& region : regions()) {
         std::vector<TrialCase> timed;
         for (const int width : region.widths)
             for (const TrialCase& c : casesOf(step, width, region.scope.use))
@@ -218,6 +197,18 @@ void addShapeKnobs(std::vector<Knob>& list, const std::string& name, Family fami
         if (!knob.candidates.empty())
             list.push_back(std::move(knob));
     }
+}
+
+void addVectorKnob(std::vector<Knob>& list, const std::string& name, Step step) {
+    const auto suits = [=](const DeviceTraits& traits) {
+        return traits.isCpu && (step == S::Float || traits.fp64);
+    };
+    Knob& knob = list.emplace_back(knobOf(name, suits, casesOf(step, 304, Use::Rows)));
+    for (const int tile : {64, 128})
+        for (const int vectors : {2, 3, 4})
+            knob.offer(format("tile %d, vectors %d", tile, vectors), [=](Tuning& tuning) {
+                (step == S::Double ? tuning.doubleVectors : tuning.floatVectors) = {tile, vectors};
+            });
 }
 
 void addCrossOverKnobs(std::vector<Knob>& list) {
@@ -266,8 +257,8 @@ std::vector<Knob> makeKnobs() {
     addShapeKnobs(list, "tensor-double", F::Tensor, S::Double);
     addShapeKnobs(list, "gpu-float", F::Gpu, S::Float);
     addShapeKnobs(list, "gpu-double", F::Gpu, S::Double);
-    addShapeKnobs(list, "cpu-float", F::Cpu, S::Float);
-    addShapeKnobs(list, "cpu-double", F::Cpu, S::Double);
+    addVectorKnob(list, "cpu-float", S::Float);
+    addVectorKnob(list, "cpu-double", S::Double);
     addCrossOverKnobs(list);
     return list;
 }

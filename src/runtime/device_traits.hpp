@@ -13,6 +13,7 @@ struct DeviceTraits {
     bool isCpu = false;
     bool fp64 = false;
     int computeUnits = 1;
+    int floatLanes = 1;  ///< In one of a CPU's vectors.
     /// NVIDIA's compute capability (90 for Hopper) where kernels may use inline PTX, else 0.
     int ptxArch = 0;
     size_t maxGroupSize = 1;
@@ -24,7 +25,7 @@ struct DeviceTraits {
 
     /// For comparisons, so that a plan can be kept while nothing changes.
     auto tied() const {
-        return std::tie(isCpu, fp64, computeUnits, ptxArch, maxGroupSize, localMemory,
+        return std::tie(isCpu, fp64, computeUnits, floatLanes, ptxArch, maxGroupSize, localMemory,
                         constantMemory, maxAllocation, choices);
     }
 };

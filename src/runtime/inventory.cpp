@@ -99,6 +99,7 @@ DeviceTraits traitsOf(cl_device_id id) {
     traits.isCpu = info.type == "CPU";
     traits.fp64 = info.fp64;
     traits.computeUnits = std::max(info.computeUnits, 1);
+    traits.floatLanes = int(deviceValue<cl_uint>(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
     traits.maxGroupSize =
         queryValue<size_t>(orThrow(clGetDeviceInfo), id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
     traits.localMemory =
