@@ -47,8 +47,8 @@ guessCentres(KERNEL_JOB_PARAMETERS, global Centre* centres, global int* passes) 
         const pivot_t value = valueAt(samples, chosen, item.variable),
                       weight = weightAt(placeOf(job, chosen));
         if (weight > 0)
-            seen = (Seen)(seen.x + weight * value, seen.y + weight, fmin(seen.z, value),
-                          fmax(seen.w, value));
+            seen = (Seen)(seen.x + weight * value, seen.y + weight, value < seen.z ? value : seen.z,
+                          value > seen.w ? value : seen.w);
     }
     parts[get_local_id(0)] = seen;
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -73,10 +73,7 @@ finish(KERNEL_JOB_PARAMETERS, RESULT_PARAMETERS, global const Centre* centres,
     const uint item = get_local_id(0);
     uint set = (uint)get_group_id(0) / patches;
     // The last tiles have the most slots to sum, so they start first.
-    const uint patch = patches - 1 - (uint)get_group_id(0) % patches,
-               patchRows = (job.variablesX + PATCH - 1) / PATCH;
-    const uint2 corner =
-        PATCH * (CROSS ? (uint2)(patch % patchRows, patch / patchRows) : trianglePosition(patch));
+    const uint2 corner = patchCorner(job, patches - 1 - (uint)get_group_id(0) % patches);
     const uint row = item / PATCH % BAND_ROWS, column = item % PATCH, j = corner.y + column;
     const bool second = item / PATCH % 2;
     const Samples samples = samplesOf(JOB_ARGUMENTS, set, second);
@@ -111,13 +108,12 @@ finish(KERNEL_JOB_PARAMETERS, RESULT_PARAMETERS, global const Centre* centres,
     count = MASKED ? count : samples.count;
     const real weight = WEIGHTED ? weightSum : count;
     const real factor = 1 / (RECTS ? count - targets.ddof : divisor);
-    const bool writesMean =
-        CROSS ? (second ? corner.x : corner.y) == 0 : !second && corner.x == corner.y;
+
     set += job.firstSet;
     if (item < 2 * PATCH && variable == readVariable)
-        columns[item] =
-            columnOf(RESULT_ARGUMENTS, sumParts(sumsOfColumns, item, 2 * PATCH, MIDWAY(2 * PATCH)),
-                     centre, weight, count, set, CROSS && second, variable, writesMean);
+        columns[item] = columnOf(
+            RESULT_ARGUMENTS, sumParts(sumsOfColumns, item, 2 * PATCH, MIDWAY(2 * PATCH)), centre,
+            weight, count, set, CROSS && second, variable, writesMeans(corner, second));
     barrier(CLK_LOCAL_MEM_FENCE);
     if (item < BAND_AREA)
         product[0] = sumParts(productParts, item, BAND_AREA, MIDWAY(BAND_AREA));

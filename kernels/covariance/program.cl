@@ -16,5 +16,9 @@
 #if CENTRE == CENTRE_CHECKED
 #include "covariance/centre.cl"
 #endif
+#if SERIAL_FINISH
+#include "covariance/finish_serial.cl"
+#else
 #include "covariance/finish.cl"
+#endif
 #endif

@@ -78,4 +78,18 @@ INLINE size_t tallyIndex(Slots slots, bool second, uint column) {
     return slots.first * TALLIES_PER_SLOT + (CROSS && second ? TILE : 0) + column % TILE;
 }
 
+#ifdef PATCH
+/// The first (row, column) of one of the patches in which results are written.
+INLINE uint2 patchCorner(const Job job, uint patch) {
+    const uint patchRows = (job.variablesX + PATCH - 1) / PATCH;
+    return PATCH *
+           (CROSS ? (uint2)(patch % patchRows, patch / patchRows) : trianglePosition(patch));
+}
+
+/// Each mean is written by just one of the patches that need it.
+INLINE bool writesMeans(uint2 corner, bool second) {
+    return CROSS ? (second ? corner.x : corner.y) == 0 : !second && corner.x == corner.y;
+}
+#endif
+
 #endif

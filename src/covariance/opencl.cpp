@@ -201,7 +201,7 @@ void enqueue(const Request& request, const Inputs<UMat>& in, Launcher& launch,
         }
         if (!results)
             results.emplace(request, in);
-        results->writeWith(launch, kernels.finish, sets * plan.patches, plan.helperGroupSize,
+        results->writeWith(launch, kernels.finish, sets * plan.patches, plan.finishGroupSize,
                            weightSum, divisor, centres, products.arg(), tallies.arg(),
                            uint32_t(totals.count), uint32_t(plan.patches));
     }

@@ -57,6 +57,11 @@ int64_t triangle(int64_t side) {
     return side * (side + 1) / 2;
 }
 
+/// Tests also have a CPU run the portable twins of NVIDIA's kernels.
+bool isPlainCpu(const DeviceTraits& traits) {
+    return traits.isCpu && traits.ptxArch == 0;
+}
+
 Arithmetic chooseArithmetic(const Shape& shape, const DeviceTraits& traits, const Tuning& tuning) {
     const int widest = std::max(shape.variablesX, shape.variablesY);
     const bool narrow = shape.columns() <= tuning.narrowVariables;
@@ -344,6 +349,14 @@ void planFinish(Plan& plan, const Shape& shape, const Partials& found, const Dev
         const int64_t rows = ceilDiv(shape.variablesX, patch);
         return shape.cross ? rows * ceilDiv(shape.variablesY, patch) : triangle(rows);
     };
+    if (isPlainCpu(traits)) {
+        constexpr int patch = 32;
+        plan.patches = patchesOf(patch);
+        plan.finishGroupSize = 1;
+        plan.defines.set("PATCH", patch).set("SERIAL_FINISH", 1);
+        return;
+    }
+    plan.finishGroupSize = plan.helperGroupSize;
     const int group = int(plan.helperGroupSize);
     // A patch must lie within one tile.
     int patch = std::min(group >= 256  ? 16
@@ -409,7 +422,9 @@ bool hasTensorCores(Step step, const DeviceTraits& traits) {
 size_t helperGroupSize(const DeviceTraits& traits) {
     if (traits.maxGroupSize < 32 || traits.localMemory < 8192)
         runtime::decline("the device's work groups or local memory are too small");
-    return floorPowerOfTwo(std::min<size_t>(traits.maxGroupSize, traits.isCpu ? 32 : 256));
+    return floorPowerOfTwo(std::min<size_t>(traits.maxGroupSize, isPlainCpu(traits) ? 8
+                                                                 : traits.isCpu     ? 32
+                                                                                    : 256));
 }
 
 Defines weightDefines(const Shape& shape, const DeviceTraits& traits) {
@@ -454,10 +469,10 @@ Plan makePlan(const Shape& givenShape, const DeviceTraits& traits, const Tuning&
     plan.realIsDouble = doubleLanes || shape.resultDepth == CV_64F;
     addNumberDefines(plan.defines, shape, arithmetic.centring, doubleLanes, plan.realIsDouble,
                      traits);
-    const Partials partials = (arithmetic.narrow ? planNarrow
-                               : traits.isCpu && !hasTensorCores(arithmetic.step, traits)
-                                   ? planVectors
-                                   : planTiles)(plan, shape, arithmetic, traits, tuning);
+    const Partials partials =
+        (arithmetic.narrow    ? planNarrow
+         : isPlainCpu(traits) ? planVectors
+                              : planTiles)(plan, shape, arithmetic, traits, tuning);
     if (!plan.wholeSets)
         planFinish(plan, shape, partials, traits);
     plan.defines.set("GROUP", plan.groupSize).set("RESULT", runtime::depthName(shape.resultDepth));

@@ -29,7 +29,7 @@ struct Plan {
     bool wholeSets = false;  ///< One kernel does all, and no set is split among work groups.
     int setsPerGroup = 1;
     Schedule schedule;
-    size_t groupSize = 0, helperGroupSize = 0;
+    size_t groupSize = 0, helperGroupSize = 0, finishGroupSize = 0;
     size_t patches = 0, centreGroups = 0;                      ///< Helper groups for each set.
     size_t productBytes = 0, tallyBytes = 0, centreBytes = 0;  ///< Scratch for each set.
     int setsPerBatch = 1;
