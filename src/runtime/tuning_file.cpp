@@ -59,8 +59,9 @@ int readEntries(std::string_view text, Entries& entries) {
     constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
     if (text.substr(0, byteOrderMark.size()) == byteOrderMark)
         text.remove_prefix(byteOrderMark.size());
+    const char lineEnd = text.find('\n') == std::string_view::npos ? '\r' : '\n';
     int number = 0;
-    for (const std::string& line : splitAndTrim(text, '\n')) {
+    for (const std::string& line : splitAndTrim(text, lineEnd)) {
         ++number;
         if (line.empty() || line[0] == '#')
             continue;

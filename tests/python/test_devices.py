@@ -68,6 +68,20 @@ def test_diagnose_runs_a_kernel_on_each_device() -> None:
     ]
 
 
+def test_tune_saves_a_file_and_passes_on_an_exception(
+    device: Any, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("CVX_TUNING_DIR", str(tmp_path))
+    with pytest.raises(ZeroDivisionError):
+        ocl.tune(knobs="narrow/groups", progress=lambda knob, done: done / 0)
+    assert not ocl.tuningStatus(device).used
+    assert ocl.tune(knobs="narrow/groups")["covariance/narrow/groups"] >= 1
+    assert Path(ocl.tuningStatus(device).file).parent == tmp_path
+    assert ocl.tuningStatus(device).used
+    ocl.resetTuning()
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_manual_runs() -> None:
     page = (Path(__file__).parents[2] / "docs/python.md").read_text()
     blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)

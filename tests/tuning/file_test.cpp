@@ -59,8 +59,9 @@ TEST(File, MayHoldAnyNameOfAnEarlierRelease) {
 TEST(File, SurvivesWhatEditorsDo) {
     const std::string text = formatTuning(owner, somePicks);
     for (const std::string& variant :
-         {"\xEF\xBB\xBF" + text, replaced(text, "\n", "\r\n"), replaced(text, "\n", " \t\n\n"),
-          replaced(text, " = ", "="), lowered(text), trimmed(text), text + "# a note\n"}) {
+         {"\xEF\xBB\xBF" + text, replaced(text, "\n", "\r\n"), replaced(text, "\n", "\r"),
+          replaced(text, "\n", " \t\n\n"), replaced(text, " = ", "="), lowered(text), trimmed(text),
+          text + "# a note\n"}) {
         const TuningFile file = parseTuning(owner, variant);
         EXPECT_EQ(file.cause, "") << variant;
         EXPECT_EQ(file.picks, somePicks);

@@ -56,7 +56,7 @@ CV_EXPORTS std::vector<TunedKnob> tune(double seconds = 600, const std::string& 
 CV_EXPORTS_W void resetTuning();
 
 /** @brief The state of a device's tuning file. */
-struct TuningStatus {
+struct CV_EXPORTS TuningStatus {
     std::string file;   //!< Where it is or would be; empty if tuning is switched off.
     bool used = false;  //!< Whether it exists and is used.
     int choices = 0;    //!< How many defaults it replaces.
@@ -67,7 +67,7 @@ struct TuningStatus {
 /** @brief Reads a device's tuning file for the present portable mode. It opens no device.
 @param device As listDevices() or diagnose() gives it.
 */
-CV_EXPORTS TuningStatus tuningStatus(const DeviceInfo& device);
+CV_EXPORTS_W TuningStatus tuningStatus(const DeviceInfo& device);
 
 //! @}
 

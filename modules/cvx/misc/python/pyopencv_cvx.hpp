@@ -31,6 +31,15 @@ PyObject* pyopencv_from(const cvx::Object& object) {
 }
 
 namespace cv::cvx {
+namespace {
+
+/// Takes over the result of a progress callable, which is null if that raised an exception.
+bool saysGoOn(PyObject* answer) {
+    const PySafeObject owner(answer);
+    return answer && (answer == Py_None || PyObject_IsTrue(answer) == 1);
+}
+
+}  // namespace
 
 Ptr<Convolver> createConvolverBank(InputArrayOfArrays kernels, const ConvolveOptions& options) {
     return makePtr<Convolver>(kernels, options);
@@ -42,9 +51,7 @@ Object deconvolveWithCallable(InputArray src, OutputArray dst, int ddepth, Input
     if (progress.pointer)
         callback = [&](int iteration) {
             const PyEnsureGIL lock;
-            PySafeObject owner(PyObject_CallFunction(progress.pointer, "i", iteration));
-            PyObject* answer = owner;
-            return answer && (answer == Py_None || PyObject_IsTrue(answer) == 1);
+            return saysGoOn(PyObject_CallFunction(progress.pointer, "i", iteration));
         };
     const int done =
         deconvolveRichardsonLucy(src, dst, ddepth, psf, iterations, borderType, callback);
@@ -53,6 +60,24 @@ Object deconvolveWithCallable(InputArray src, OutputArray dst, int ddepth, Input
 }
 
 namespace ocl {
+
+Object tuneWithCallable(double seconds, const std::string& knobs, Object progress) {
+    const auto tuned = tune(seconds, knobs, [&](const TunedKnob& knob, double done) {
+        const PyEnsureGIL lock;
+        // The search takes minutes, in which Ctrl-C must work.
+        return PyErr_CheckSignals() == 0 &&
+               (!progress.pointer ||
+                saysGoOn(PyObject_CallFunction(progress.pointer, "sd", knob.name.c_str(), done)));
+    });
+    const PyEnsureGIL lock;
+    PyObject* speedUps = PyErr_Occurred() ? nullptr : PyDict_New();
+    for (const TunedKnob& knob : tuned)
+        if (speedUps && knob.finished)
+            PyDict_SetItemString(speedUps, knob.name.c_str(),
+                                 PySafeObject(pyopencv_from(knob.speedUp)));
+    return {speedUps};
+}
+
 namespace {
 
 /// The `with` blocks that this thread is in. One DeviceScope object can thus serve many threads.

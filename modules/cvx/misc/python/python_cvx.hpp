@@ -29,6 +29,14 @@ Object deconvolveWithCallable(InputArray src, OutputArray dst, int ddepth, Input
 
 namespace ocl {
 
+/** @brief Finds and saves the fastest tile shapes and cross-over points for this thread's device.
+@param progress Called with a knob's name and the share that is done. Returning False ends the work.
+@return A dict with the speed-up of each knob that was finished.
+*/
+CV_EXPORTS_AS(tune)
+Object tuneWithCallable(double seconds = 600, const std::string& knobs = "",
+                        Object progress = Object());
+
 /** @brief Selects a device for this thread inside a `with` block. Blocks nest. */
 class CV_EXPORTS_AS(DeviceScope) PythonDeviceScope {
 public:

@@ -107,6 +107,14 @@ struct CV_EXPORTS_W_SIMPLE ProgramCache {
     CV_PROP_RW size_t maxBytes;
 };
 
+struct CV_EXPORTS_W_SIMPLE TuningStatus {
+    CV_PROP std::string file;
+    CV_PROP bool used;
+    CV_PROP int choices;
+    CV_PROP std::string cause;
+    CV_PROP std::string cure;
+};
+
 struct CV_EXPORTS_W_SIMPLE BuildCounts {
     CV_PROP size_t compiled;
     CV_PROP size_t loaded;
