@@ -232,18 +232,20 @@ void addCrossOverKnobs(std::vector<Knob>& list) {
                      [=](Tuning& tuning) { tuning.narrowVariables = variables; });
 
     std::vector<TrialCase> widths;
-    for (const int variables : {3, 16, 28, 56, 320})
-        widths.push_back({variables, CV_32F, CV_32F});
+    for (const int depth : {CV_32F, CV_16U})
+        for (const int variables : {3, 16, 28, 56})
+            widths.push_back({variables, depth, CV_32F});
     Knob& wide = list.emplace_back(knobOf("doubles/variables", withDoubles, widths));
-    for (const int variables : {0, 8, 16, 32, 64, 65536})
+    for (const int variables : {0, 8, 16, 32, 64})
         wide.offer(format("up to %d", variables),
                    [=](Tuning& tuning) { tuning.doubleVariables = variables; });
 
     std::vector<TrialCase> counts;
     for (const int count : {1000, 8000, 30000, 90000, 300000})
         counts.push_back({56, CV_32F, CV_32F, Use::Rows, count});
-    for (const int count : {1000, 3000, 9000})
-        counts.push_back({320, CV_32F, CV_32F, Use::Rows, count});
+    for (const int depth : {CV_32F, CV_16U})
+        for (const int count : {2000, 6000, 20000})
+            counts.push_back({208, depth, CV_32F, Use::Rows, count});
     Knob& small = list.emplace_back(knobOf("doubles/products", withDoubles, counts));
     for (const int millions : {0, 4, 30, 100, 300, 1000})
         small.offer(format("up to %d million", millions),
