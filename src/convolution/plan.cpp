@@ -258,8 +258,9 @@ planFft(const Problem& problem, const DeviceTraits& device, const Tuning& tuning
                         fftTileOf(across, down.length, problem, device, tuning))
                     best = tile, least = points;
         }
-    return {best,
-            least * costs.fftPoint * precision(problem) + 2 * problem.bankSize * costs.launch};
+    const double factor =
+        problem.workDepth == CV_64F ? costs.fftDoubleFactor : costs.fftFloatFactor;
+    return {best, least * costs.fftPoint * factor + 2 * problem.bankSize * costs.launch};
 }
 
 std::pair<Size, double> planHostFft(const Problem& problem) {

@@ -22,7 +22,8 @@ struct Costs {
     double tiledElement;    ///< Bringing one through local memory.
     double matrixTap;       ///< One multiplication in a tensor core.
     double productElement;  ///< Preparing one element for one product of halves.
-    double fftPoint;        ///< One complex point in one pass.
+    double fftPoint;        ///< One complex point in one pass...
+    double fftFloatFactor = 1, fftDoubleFactor = 2;  ///< ...times this, by the work depth.
 };
 
 /// See kernels/convolution/window.cl.

@@ -15,6 +15,9 @@ bool isCpu(const DeviceTraits& traits) {
 bool isGpu(const DeviceTraits& traits) {
     return !traits.isCpu;
 }
+bool hasDoubles(const DeviceTraits& traits) {
+    return traits.fp64;
+}
 bool isGpuWithDoubles(const DeviceTraits& traits) {
     return !traits.isCpu && traits.fp64;
 }
@@ -151,7 +154,10 @@ std::vector<Knob> makeKnobs() {
                      costs.productElement *= factor;
                  }),
         costKnob("fft-cost", isAny, ladder,
-                 [](Costs& costs, double factor) { costs.fftPoint *= factor; }),
+                 [](Costs& costs, double factor) { costs.fftFloatFactor *= factor; }),
+        costKnob("fft-64-bit-cost", hasDoubles,
+                 squares({CV_64FC1}, {11, 13, 17, 23, 29, 37}, CONVOLVE_AUTO),
+                 [](Costs& costs, double factor) { costs.fftDoubleFactor *= factor; }),
     };
 }
 
