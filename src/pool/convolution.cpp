@@ -1,7 +1,7 @@
 // Each tile of the result is the CONVOLVE_VALID result of the pixels under it, borders included.
 #include "convolution/request.hpp"
 #include "pool/chunked_run.hpp"
-#include "runtime/device.hpp"
+#include "runtime/selection.hpp"
 #include "transfer/copy.hpp"
 #include "transfer/host_copy.hpp"
 
@@ -117,6 +117,13 @@ bool convolve(const ocl::DevicePool& pool, InputArray src, OutputArray dst, Inpu
         });
         const Rect tile = tiles[index];
         const Rect area(origin + tile.tl(), tile.size() + filter->size() - Size(1, 1));
+        Mat target = result(tile);
+        if (!runtime::activeDevice()) {
+            convolver.apply(pixels.gather(area), target,
+                            presence.image.empty() ? Mat() : presence.gather(area));
+            run.finishChunk(lastExecution());
+            return;
+        }
         Buffers& own = buffers[lane];
         const UMat in = own.pixels.input(pixels.gather(area));
         const UMat present =
@@ -124,7 +131,6 @@ bool convolve(const ocl::DevicePool& pool, InputArray src, OutputArray dst, Inpu
         UMat out = own.result.matrix(tile.size(), result.type());
         convolver.apply(in, out, present);
         transfer::finishDevice();
-        Mat target = result(tile);
         transfer::downloadBeside(out, target);
         run.finishChunk(lastExecution());
     };

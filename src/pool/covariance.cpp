@@ -65,14 +65,24 @@ private:
     int layout_;
 };
 
+/// A copy shares its sums, which spares the first merge a pass over them.
+void mergeInto(CovarianceAccumulator& total, const CovarianceAccumulator& part) {
+    if (total.variables() == 0)
+        total = part;
+    else
+        total.merge(part);
+}
+
 /// Takes parts in any order, and merges them in theirs.
 class OrderedSums {
 public:
     void give(int part, const CovarianceAccumulator& sums) {
         CovarianceAccumulator onHost;
-        {
+        if (runtime::activeDevice()) {
             const ocl::DeviceScope host("disabled");
             onHost.merge(sums);
+        } else {
+            onHost = sums;
         }
         const std::lock_guard lock(mutex_);
         early_.emplace(part, onHost);
@@ -85,7 +95,7 @@ public:
             return early_.extract(next_);
         };
         for (; const auto part = takeNext(); ++next_)
-            total_.merge(part.mapped());
+            mergeInto(total_, part.mapped());
     }
 
     const CovarianceAccumulator& total() const { return total_; }
@@ -130,7 +140,7 @@ bool accumulate(const ocl::DevicePool& pool, InputArray samples, CovarianceAccum
     };
     if (!run.run((count - 1) / plan.chunksPerPart + 1, sumPart, [&] { ordered.mergeReady(); }))
         return false;
-    accumulator.merge(ordered.total());
+    pool::mergeInto(accumulator, ordered.total());
     runtime::recordExecution(run.execution());
     return true;
 }

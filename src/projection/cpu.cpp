@@ -15,7 +15,7 @@ namespace {
 
 /// Up to this many variables and outputs, doubles cost little more than floats.
 constexpr int maxAlwaysDouble = 8;
-constexpr int maxFewSamples = 11, minLongRow = 32;
+constexpr int maxFewSamples = 15, minLongRow = 32;
 constexpr double productsWorthAThread = 1e6;
 
 /// The samples or their results.

@@ -102,15 +102,23 @@ struct Transposer {
         if (rows < side)
             return 0;
         constexpr int few = std::min(side, 4);
-        for (int next = 0; next < rows; next += side) {
-            const int row = std::min(next, rows - side);
-            if (cols <= few)
-                square<few>(row, 0, cols);
-            else
-                for (int col = 0; col < cols; col += side)
-                    square<side>(row, std::max(0, std::min(col, cols - side)),
-                                 side > few ? cols : side);
-        }
+        const auto along = [](int length, const auto& step) HWY_ATTR {
+            for (int i = 0; i < length - side; i += side)
+                step(i);
+            step(length - side);
+        };
+        if (cols <= few)
+            along(rows, [&](int row) HWY_ATTR { square<few>(row, 0, cols); });
+        else if (cols < side)
+            along(rows, [&](int row) HWY_ATTR { square<side>(row, 0, cols); });
+        else if (cols < 16)
+            along(cols, [&](int col) HWY_ATTR {
+                along(rows, [&](int row) HWY_ATTR { square<side>(row, col, side); });
+            });
+        else
+            along(rows, [&](int row) HWY_ATTR {
+                along(cols, [&](int col) HWY_ATTR { square<side>(row, col, side); });
+            });
         return rows;
     }
 #else

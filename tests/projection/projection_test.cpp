@@ -1,4 +1,7 @@
 #include "covariance/reference.hpp"
+#include "runtime/simd_targets.hpp"
+
+#include <hwy/targets.h>
 
 namespace {
 
@@ -67,6 +70,15 @@ TEST(Mahalanobis, MatchesTheDefinitionInEachLayout) {
         EXPECT_LT(relativeError(distances, expected.reshape(1, rows)), boundFor(c.resultDepth));
     }
 }
+
+/// While it lives, the CPU path uses one of this machine's instruction sets, which take turns.
+struct InstructionSet {
+    explicit InstructionSet(int turn) {
+        static const std::vector<int64_t> all = hwy::SupportedAndGeneratedTargets();
+        hwy::SetSupportedTargetsForTest(all[turn % all.size()]);
+    }
+    ~InstructionSet() { hwy::SetSupportedTargetsForTest(0); }
+};
 
 struct MapCase {
     int count, variables, kept, depth, modelDepth;
@@ -147,7 +159,8 @@ TEST(Maps, MatchTheirDefinitionsOnRandomShapes) {
     cv::RNG rng(1);
     const auto upTo = [&](double most) { return int(std::exp(rng.uniform(0.0, std::log(most)))); };
     for (int trial = 0; trial < trials; ++trial) {
-        const int variables = 1 + upTo(trial % 20 ? 150 : 512), count = upTo(2e4 / variables);
+        const InstructionSet set(trial);
+        const int variables = 1 + upTo(trial % 21 ? 150 : 512), count = upTo(2e4 / variables);
         checkMaps({count, variables, upTo(variables + 1), rng.uniform(0, CV_64F + 1),
                    rng.uniform(0, 2) ? CV_32F : CV_64F, decltype(MapCase::form)(rng.uniform(0, 5))},
                   rng);
@@ -317,6 +330,7 @@ TEST(Pca, FindsKnownSpectraOfAnySizeAndScale) {
             for (const double scale : {1.0, 1e-120, 1e120}) {
                 if (size > 64 && (decay != 0.9 || scale != 1))
                     continue;
+                const InstructionSet set(int(rng(60)));
                 SCOPED_TRACE(cv::format("%d, %g, %g", size, decay, scale));
                 // The rows of a product of reflections, scaled, with a mean of zero given.
                 cv::Mat_<double> samples = cv::Mat::eye(size, size, CV_64F), u(1, size);
