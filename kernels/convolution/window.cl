@@ -3,11 +3,14 @@
 // Outputs near a border are left to the first groups of the grid, which compute one for each item.
 // Defines: KERNEL_COLS, KERNEL_ROWS, CHANNELS, COLS, ROWS, GROUP_COLS, GROUP_ROWS;
 //   LOAD and STORE, the elements of one aligned access; SKIP, those loaded before the first tap;
+//   SHIFTS_LOADS, whether rows start anywhere in a word, which LOAD elements fill;
+//   SPLITS_STORES, whether each row of four outputs is stored as its address allows;
 //   DENORMAL_BYTES, whether to read the bits of a byte as a float, which is 2^-149 times its value
 //   and saves converting it. The weights and their scale make up for that.
 #include "convolution/pixels.cl"
 
-#define LOADS DIV_UP(SKIP + COLS + (KERNEL_COLS - 1) * CHANNELS, LOAD)
+#define READ_COLS (COLS + (KERNEL_COLS - 1) * CHANNELS)
+#define LOADS DIV_UP(SKIP + READ_COLS, LOAD)
 
 /// As an argument, the weights need no upload and are operands in constant memory.
 typedef struct {
@@ -36,12 +39,20 @@ INLINE WORK toWork(SRC pixel) {
 #endif
 }
 
-INLINE void loadElements(__global const SRC* from, WORK* values) {
-#if LOAD == 1
-    values[0] = toWork(*from);
+#if SHIFTS_LOADS
+typedef uint Loaded;
 #elif DENORMAL_BYTES && LOAD >= 4
+typedef WORDS(LOAD) Loaded;
+#elif LOAD > 1
+typedef JOIN(SRC, LOAD) Loaded;
+#else
+typedef SRC Loaded;
+#endif
+
+INLINE void unpack(Loaded loaded, WORK* values) {
+#if DENORMAL_BYTES && LOAD >= 4
     uint words[LOAD / 4] __attribute__((aligned(LOAD)));
-    *(WORDS(LOAD)*)words = *(__global const WORDS(LOAD)*)from;
+    *(Loaded*)words = loaded;
 #pragma unroll
     for (int i = 0; i < LOAD; ++i)
         __asm__("prmt.b32 %0, %1, 0, %2;"
@@ -49,18 +60,52 @@ INLINE void loadElements(__global const SRC* from, WORK* values) {
                 : "r"(words[i / 4]), "r"(0x4440 + i % 4));
 #else
     union {
-        JOIN(SRC, LOAD) vector;
+        Loaded whole;
         SRC elements[LOAD];
-    } loaded;
-    loaded.vector = *(__global const JOIN(SRC, LOAD)*)from;
+    } parts;
+    parts.whole = loaded;
 #pragma unroll
     for (int i = 0; i < LOAD; ++i)
-        values[i] = toWork(loaded.elements[i]);
+        values[i] = toWork(parts.elements[i]);
+#endif
+}
+
+INLINE void loadRow(__global const SRC* from, WORK* values) {
+#if SHIFTS_LOADS
+    const uint skipped = (size_t)from % 4;
+    __global const uint* words = (__global const uint*)((__global const uchar*)from - skipped);
+    uint word = words[0];
+#pragma unroll
+    for (int i = 0; i < LOADS; ++i) {
+        const uint next = (i + 1) * LOAD < READ_COLS + LOAD - 1 ? words[i + 1] : 0;
+#ifdef __ENDIAN_LITTLE__
+        unpack(upsample(next, word) >> 8 * skipped, values + i * LOAD);
+#else
+        unpack(upsample(word, next) >> (32 - 8 * skipped), values + i * LOAD);
+#endif
+        word = next;
+    }
+#else
+#pragma unroll
+    for (int x = 0; x < LOADS * LOAD; x += LOAD)
+        unpack(*(__global const Loaded*)(from + x), values + x);
 #endif
 }
 
 INLINE void storeElements(__global DST* to, const WORK* values) {
-#if STORE == 1
+#if SPLITS_STORES
+    // Each store of a row of items touches all of their memory, so fewer are quicker.
+    typedef JOIN(DST, 2) Two;
+    const DST a = toDestination(values[0]), b = toDestination(values[1]);
+    const DST c = toDestination(values[2]), d = toDestination(values[3]);
+    const size_t place = (size_t)to / sizeof(DST);
+    if (place & 1)
+        to[0] = a, *(__global Two*)(to + 1) = (Two)(b, c), to[3] = d;
+    else if (place & 2)
+        *(__global Two*)to = (Two)(a, b), *(__global Two*)(to + 2) = (Two)(c, d);
+    else
+        *(__global JOIN(DST, 4)*)to = (JOIN(DST, 4))(a, b, c, d);
+#elif STORE == 1
     *to = toDestination(values[0]);
 #elif PTX && DST_DEPTH == CV_8U && WORK_DEPTH == CV_32F && STORE >= 4
     uint words[STORE / 4] __attribute__((aligned(STORE)));
@@ -152,9 +197,7 @@ __kernel GROUP_SHAPE(GROUP_COLS,
 #pragma unroll
     for (int y = 0; y < ROWS + KERNEL_ROWS - 1; ++y, src += layout.srcStep) {
         WORK values[LOADS * LOAD];
-#pragma unroll
-        for (int x = 0; x < LOADS * LOAD; x += LOAD)
-            loadElements(src + x, values + x);
+        loadRow(src, values);
 #pragma unroll
         for (int row = 0; row < ROWS; ++row) {
             const int tapRow = y - row;

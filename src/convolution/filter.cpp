@@ -146,8 +146,10 @@ void Filter::factorise() {
         all;
     const Mat row = weights_.row(int(pivot / size_.width)).clone();
     Mat_<double> column = weights_.col(int(pivot % size_.width)).clone();
-    for (int y = 0; y < size_.height; ++y) {
-        column(y) = gain_ > 0 ? column(y) / all[pivot] : 0;
+    for (double& factor : column)
+        factor = gain_ > 0 ? factor / all[pivot] : 0;
+    // Most kernels show in their first rows that they are no product.
+    for (int y = 0; y < size_.height && isSeparable(CV_32F); ++y)
         for (int x = 0; x < size_.width; ++x) {
             const double weight = weights_.at<double>(y, x);
             const double error = std::abs(weight - column(y) * row.at<double>(x));
@@ -155,7 +157,6 @@ void Filter::factorise() {
             if (error > tapResidual_ * std::abs(weight))
                 tapResidual_ = weight == 0 ? DBL_MAX : error / std::abs(weight);
         }
-    }
     row_ = std::make_shared<Filter>(row);
     column_ = std::make_shared<Filter>(column);
 }

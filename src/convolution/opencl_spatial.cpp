@@ -29,7 +29,8 @@ Rect innerElements(const Job<UMat>& job, const RegisterTile& tile, int skip) {
     const int channels = image.channels(), cols = tile.outputs.width;
     const Size kernel = job.kernelSize(), size = job.outputSize();
     const int firstLoad = job.source.origin.x * channels - skip;
-    const int loaded = int(alignSize(skip + cols + (kernel.width - 1) * channels, tile.load));
+    const int loaded = int(alignSize(skip + cols + (kernel.width - 1) * channels, tile.load)) +
+                       (tile.shiftsLoads ? tile.load : 0);
     const int left = int(alignSize(std::max(0, -firstLoad), cols));
     const int right =
         std::min(size.width * channels, image.cols * channels - firstLoad - loaded + cols) / cols *
@@ -57,6 +58,8 @@ struct RegisterKernel {
                                    .set("LOAD", tile.load)
                                    .set("STORE", tile.store)
                                    .set("SKIP", skip)
+                                   .set("SHIFTS_LOADS", tile.shiftsLoads)
+                                   .set("SPLITS_STORES", tile.splitsStores)
                                    .set("DENORMAL_BYTES", tile.denormalBytes))) {
         // Weights near the top of the range of a float make their products with denormals normal.
         const double boost = tile.denormalBytes ? 0x1p126 / filter.roundedGain() : 1;
@@ -81,7 +84,7 @@ void launch(const Job<UMat>& job, const RegisterTile& tile, const runtime::Devic
     const int channels = image.channels(), width = size.width * channels;
     const int skip =
         int((int64(image.offset / image.elemSize1()) + job.source.origin.x * channels) &
-            (tile.load - 1));
+            (tile.shiftsLoads ? 0 : tile.load - 1));
     const Rect inner = innerElements(job, tile, skip);
     const size_t across = divUp(width, tile.outputs.width * tile.group.width);
     const size_t edges = size_t(width) * size.height - size_t(inner.width) * inner.height;
@@ -89,10 +92,10 @@ void launch(const Job<UMat>& job, const RegisterTile& tile, const runtime::Devic
     const size_t down =
         edgeGroupRows + divUp(inner.height, tile.outputs.height * tile.group.height);
 
-    const std::string key =
-        formKey('r', {image.type(), job.targets.front().dst.depth(), job.workDepth, device.ptxArch,
-                      device.fp64, tile.outputs.width, tile.outputs.height, tile.group.width,
-                      tile.group.height, tile.load, tile.store, skip});
+    const std::string key = formKey(
+        'r', {image.type(), job.targets.front().dst.depth(), job.workDepth, device.ptxArch,
+              device.fp64, tile.outputs.width, tile.outputs.height, tile.group.width,
+              tile.group.height, tile.load, tile.store, skip, tile.shiftsLoads, tile.splitsStores});
     for (const Target<UMat>& target : job.targets) {
         const auto prepared = target.filter->prepared(key, [&] {
             return RegisterKernel(job, *target.filter, tile, skip, definesOf(job, device));

@@ -86,10 +86,20 @@ std::optional<RegisterTile> registerTile(const Problem& problem, const DeviceTra
         RegisterTile tile = shape.tile;
         // Narrow accesses are only quick if those of neighbouring items are close together.
         const int storeLimit = std::min(problem.dstAlignment, int(16 / bytesOf(problem.dstDepth)));
-        if (std::min(problem.srcAlignment, storeLimit) < 4 || problem.workDepth == CV_64F)
+        const bool storesWide = storeLimit >= 4 && problem.workDepth != CV_64F;
+        const int inWord = 4 / int(bytesOf(problem.srcDepth));
+        tile.shiftsLoads =
+            problem.srcAlignment < inWord &&
+            (problem.kernel.area() <= tuning.shiftedLoadTaps || (inWord == 4 && storesWide));
+        if (!storesWide || (problem.srcAlignment < 4 && !tile.shiftsLoads))
             tile.outputs = {std::min(tile.outputs.width, 4), 4};
-        tile.load = std::min({tile.load, problem.srcAlignment, tile.outputs.width});
-        tile.store = std::min(storeLimit, tile.outputs.width);
+        tile.load = tile.shiftsLoads
+                        ? inWord
+                        : std::min({tile.load, problem.srcAlignment, tile.outputs.width});
+        // Packing bytes costs more than storing them one by one.
+        tile.splitsStores = storeLimit < 4 && tile.outputs.width == 4 &&
+                            problem.dstDepth >= CV_16U && problem.dstDepth != CV_64F;
+        tile.store = tile.splitsStores ? 4 : std::min(storeLimit, tile.outputs.width);
         tile.group.height =
             std::min(tile.group.height, int(device.maxGroupSize / tile.group.width));
         // NVIDIA's GPUs multiply denormals at full speed.

@@ -18,6 +18,7 @@ Tuning gpuDefaults() {
     };
     tuning.localShape = {16, 64, 4, 1};
     tuning.tensorTiles = {{{1, 4}, 4}, {{2, 2}, 2}, {{2, 1}, 2}, {{1, 1}, 1}};
+    tuning.shiftedLoadTaps = 16;
     tuning.fftGroup = 128;
     tuning.fftVector = 1;
     tuning.floatTapsAroundMissing[0] = 96 * 96;

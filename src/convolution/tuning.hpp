@@ -30,7 +30,7 @@ struct Costs {
 struct RegisterTile {
     Size outputs, group;
     int load, store = 1;
-    bool denormalBytes = false;
+    bool denormalBytes = false, shiftsLoads = false, splitsStores = false;
 };
 
 /// A tile for problems of this size of element, and of at most so many channels and taps.
@@ -58,6 +58,8 @@ struct Tuning {
     Costs costs;
     /// The first that covers a problem gives its tile. Without one, it is not done in registers.
     std::vector<RegisterShape> registerShapes;
+    /// Up to this many taps, a narrow tile gains by reading unaligned rows in whole words.
+    int shiftedLoadTaps;
     LocalShape localShape;
     /// In order of preference; the later ones fit small devices.
     std::vector<TensorTile> tensorTiles;

@@ -199,6 +199,7 @@ const Variant variants[] = {
      {71, 30},
      {9, 8},
      true},
+    {"registersOddBytes", Hardware::gpu, CONVOLVE_DIRECT, CV_8UC3, CV_16S, {43, 21}, {4, 3}, true},
     {"tilesOwn", Hardware::own, CONVOLVE_DIRECT, CV_32FC2, CV_32F, {300, 160}, {6, 19}},
     {"tilesDoubles", Hardware::gpu, CONVOLVE_DIRECT, CV_32SC1, CV_64F, {150, 145}, {11, 12}},
     {"tilesInBlocks", Hardware::smallGpu, CONVOLVE_DIRECT, CV_32FC1, CV_8S, {37, 20}, {45, 53}},
