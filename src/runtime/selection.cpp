@@ -188,21 +188,34 @@ void startThread() {
     }
 }
 
-}  // namespace
-
-void bindCopy(const Binding& binding, bool on) {
-    Binding& current = Binding::getCurrentRef();
-    // Work on a queue other than a context's home is ordered against the rest by waiting.
+/// Work on a queue other than a context's home is ordered against the rest by waiting.
+void orderBefore(const Binding& binding) {
+    const Binding& current = Binding::getCurrentRef();
     if (cl_command_queue from = queueOf(current), to = queueOf(binding); from != to) {
         if (from && from != settle(current).queue)
             clFinish(from);
         if (to && to != settle(binding).queue)
             clFinish(settle(binding).queue);
     }
+}
+
+/// Returns to an earlier binding of this thread. OpenCV asks the driver whether the device of a
+/// copy is available, and switches OpenCL off if that call fails; the original knows already.
+void restore(const Binding& binding, bool on) {
+    if (!on || !binding.useOpenCL())
+        return bindCopy(binding, on);
+    orderBefore(binding);
+    binding.bind();
+}
+
+}  // namespace
+
+void bindCopy(const Binding& binding, bool on) {
+    orderBefore(binding);
     if (queueOf(binding))
         binding.cloneWithNewQueue(binding.getQueue()).bind();
     else
-        current.release();
+        Binding::getCurrentRef().release();
     cv::ocl::setUseOpenCL(on);
     threadHasStarted = true;
 }
@@ -243,6 +256,8 @@ DeviceInfo selectDevice(const std::string& selector) {
     if (matches.empty())
         CV_Error(Error::OpenCLInitError, runtime::noMatchMessage(selector, parsed));
     const DeviceInfo& device = all.devices[matches[0]];
+    const runtime::Binding previous = runtime::Binding::getCurrentRef();
+    const bool wasOn = previous.useOpenCL();
     try {
         runtime::bindCopy(open.get(all.ids[matches[0]]), true);
     } catch (const cv::Exception& error) {
@@ -250,6 +265,11 @@ DeviceInfo selectDevice(const std::string& selector) {
                  "selector \"" + selector + "\" names " + device.name +
                      ", but its driver cannot open it (" + error.err +
                      "). It may be out of memory, or held by another process");
+    }
+    if (!cv::ocl::useOpenCL()) {
+        runtime::restore(previous, wasOn);
+        CV_Error(Error::OpenCLApiCallError, "selector \"" + selector + "\" names " + device.name +
+                                                ", but its driver does not report it as available");
     }
     return device;
 }
@@ -283,7 +303,7 @@ DeviceScope::DeviceScope(const std::string& selector) : wasOn_(runtime::activeDe
 }
 
 DeviceScope::~DeviceScope() {
-    runtime::bindCopy(previous_, wasOn_);
+    runtime::restore(previous_, wasOn_);
 }
 
 }  // namespace cv::cvx::ocl

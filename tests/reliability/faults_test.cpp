@@ -62,6 +62,7 @@ protected:
                 << failed << ": " << error.what();
         }
         SCOPED_TRACE(std::string(kind) + ": " + failed);
+        EXPECT_TRUE(support::hasDevice()) << "the thread has lost its device";
         if (outcome != threw) {
             EXPECT_EQ(mismatch(out, expected), "");
         }
