@@ -1,5 +1,7 @@
 #include "pool/plan.hpp"
 
+#include "transfer/link.hpp"
+
 #include <algorithm>
 
 namespace cv::cvx::pool {
@@ -14,7 +16,11 @@ size_t ceilDiv(size_t a, size_t b) {
 }
 
 /// Enough chunks to share and overlap, each large enough to hide its launches.
-size_t preferredBytes(size_t total) {
+size_t preferredBytes(size_t total, const Limits& limits) {
+    // Threads take a discrete GPU's driver a millisecond to start, in which it moves this much.
+    constexpr size_t mostUncutBytes = 32 * mebibyte;
+    if (limits.hasOwnMemory && total < mostUncutBytes)
+        return mostUncutBytes;
     return std::clamp(total / 32, 4 * mebibyte, 64 * mebibyte);
 }
 
@@ -55,6 +61,7 @@ Limits Limits::of(const std::vector<ocl::DeviceInfo>& devices, size_t budget) {
             limits.deviceMemory = std::min(limits.deviceMemory, device.memory);
             limits.maxAllocation = std::min(limits.maxAllocation, device.maxAllocation);
             limits.computeUnits = std::max(limits.computeUnits, device.computeUnits);
+            limits.hasOwnMemory |= !transfer::sharesMemory(device);
         }
     return limits;
 }
@@ -89,7 +96,7 @@ CovariancePlan planCovariance(const SampleShape& shape, const Limits& limits) {
     const size_t total = size_t(size.width) * size.height / (shape.isImage ? 1 : shape.variables) *
                          shape.sampleBytes;
     const size_t bytes =
-        std::min({std::max(preferredBytes(total), 4 * sumBytes), share.bytes - 4 * sumBytes,
+        std::min({std::max(preferredBytes(total, limits), 4 * sumBytes), share.bytes - 4 * sumBytes,
                   limits.maxAllocation, maxChunkBytes});
     const size_t samples = std::max(bytes / leastChunk, size_t(1)) * granule;
     const auto upTo = [](size_t count, int limit) { return int(std::min<size_t>(count, limit)); };
@@ -122,7 +129,7 @@ Tiling planConvolution(const FilterShape& shape, const Limits& limits) {
         std::min(share.bytes / shape.pixelBytes,
                  std::min(limits.maxAllocation, maxChunkBytes) / shape.widestPixelBytes);
     const size_t preferred =
-        std::min(most, preferredBytes(pixelsFor(shape.output) * shape.movedPixelBytes) /
+        std::min(most, preferredBytes(pixelsFor(shape.output) * shape.movedPixelBytes, limits) /
                            shape.movedPixelBytes);
 
     Size tile = shape.output;

@@ -16,6 +16,7 @@ struct Limits {
     size_t budget = 0;  ///< The caller's, or 0.
     size_t deviceMemory = SIZE_MAX, maxAllocation = SIZE_MAX;
     int computeUnits = 0;
+    bool hasOwnMemory = false;  ///< Whether any device is across a bus.
 
     /// What holds on all of `devices`. Throws if the budget is too small for any use.
     static Limits of(const std::vector<ocl::DeviceInfo>& devices, size_t budget);

@@ -153,7 +153,8 @@ TEST(Plan, CoversAnyShapeWithinTheLimits) {
     RNG random(1);
     const auto upTo = [&](int bits) { return int(std::exp2(random.uniform(0.0, double(bits)))); };
     for (int trial = 0; trial < 2000; ++trial) {
-        const cvx::pool::Limits limits{mebibyte * 8 * upTo(8), mebibyte * 1024, mebibyte * upTo(8)};
+        const cvx::pool::Limits limits{mebibyte * 8 * upTo(8), mebibyte * 1024, mebibyte * upTo(8),
+                                       0, upTo(2) > 1};
         const auto expectFits = [&](const cvx::pool::Tiling& tiling, size_t largest, size_t all) {
             EXPECT_LE(largest, limits.maxAllocation);
             EXPECT_LE(all * tiling.lanes, std::min(limits.budget, limits.deviceMemory / 2));
