@@ -10,6 +10,9 @@ namespace {
 /// Beyond this many operations stock OpenCV takes seconds.
 constexpr double maxStockFlops = 2e9;
 
+/// Ten times the largest benchmark.
+constexpr double maxBytes = 8.2e9;
+
 std::vector<std::vector<Kind> (*)()>& makers() {
     static std::vector<std::vector<Kind> (*)()> registered;
     return registered;
@@ -26,7 +29,8 @@ Draw drawCase(int seed, double minValues, double maxValues) {
            rng.uniform(0, 2) == 1,
            rng.uniform(0, 2) ? CV_32F : CV_64F,
            {}};
-    const double shrink = std::min(1.0, kind.maxValues / maxValues);
+    const double shrink =
+        std::min({maxValues, kind.maxValues, maxBytes / CV_ELEM_SIZE(d.depth)}) / maxValues;
     const double values = logUniform(rng, std::max(256.0, minValues * shrink), maxValues * shrink);
     if (kind.input == Input::Image || kind.input == Input::Pixels ||
         (kind.input == Input::RowsOrPixels && rng.uniform(0, 2))) {
