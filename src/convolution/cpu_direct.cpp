@@ -16,7 +16,7 @@ namespace cv::cvx::convolution::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 /// Short chains of additions keep the rounding error small.
-constexpr int tapsInChain = 24;
+constexpr int tapsInChain = 24, chainsInSum = 16;
 
 // Some instruction sets have no arrays of vectors.
 #define CVX_FOR_EACH_VECTOR(step)                                                                  \
@@ -67,18 +67,33 @@ HWY_INLINE void sumChain(const Work* const* rows, Taps<Work> taps, size_t x, boo
 
 #undef CVX_FOR_EACH_VECTOR
 
-/// Adds up the chains that a larger kernel is cut into.
+/// Adds up the chains that a larger kernel is cut into: the first few in the results, and the
+/// others in sums of their own, which are then added to those.
 template <int vectors, typename Work>
 HWY_NOINLINE void sumChains(const Work* const* rows, const Taps<Work>& taps, size_t x, Work* upper,
                             Work* lower) {
     const int height = std::min(taps.rows, tapsInChain), width = (tapsInChain - 1) / height + 1;
+    const size_t count = vectors * hn::Lanes(hn::CappedTag<Work, maxLanes>());
+    HWY_ALIGN Work later[2][vectors * maxLanes];
+    bool isLater = false;
+    int chains = 0;
     for (int top = 0; top < taps.rows; top += height)
-        for (int left = 0; left < taps.cols; left += width)
+        for (int left = 0; left < taps.cols; left += width) {
             sumChain<vectors, Work>(rows + top,
                                     {taps.first + top * taps.step + left,
                                      std::min(height, taps.rows - top),
                                      std::min(width, taps.cols - left), taps.step, taps.channels},
-                                    x + left * taps.channels, top + left > 0, upper, lower);
+                                    x + left * taps.channels, chains > 0,
+                                    isLater ? later[0] : upper, isLater ? later[1] : lower);
+            if (++chains < chainsInSum && (top + height < taps.rows || left + width < taps.cols))
+                continue;
+            if (isLater) {
+                std::transform(upper, upper + count, later[0], upper, std::plus<>());
+                std::transform(lower, lower + count, later[1], lower, std::plus<>());
+            }
+            isLater = true;
+            chains = 0;
+        }
 }
 
 /// Computes the whole vectors that cover `count` elements.

@@ -48,7 +48,7 @@ struct FftTile {
 
 constexpr int maxTensorKernel = 49;
 /// The CPU path sums more taps than this in doubles, as floats could leave the error bound.
-constexpr int maxHostFloatTaps = 1024;
+constexpr int maxHostFloatTaps = 4096;
 
 const char* nameOf(ConvolveAlgorithm algorithm);
 

@@ -82,7 +82,7 @@ TEST(HostAlgorithms, JoinBlocksAroundMissingPixels) {
 
 TEST(HostAlgorithms, MeetTheBoundWithThousandsOfEqualTapsAroundMissingPixels) {
     cv::RNG random = seeded();
-    for (const auto& [algorithm, type, side] : {std::tuple(CONVOLVE_DIRECT, CV_32FC1, 32),
+    for (const auto& [algorithm, type, side] : {std::tuple(CONVOLVE_DIRECT, CV_32FC1, 64),
                                                 {CONVOLVE_SEPARABLE, CV_32FC1, 95},
                                                 {CONVOLVE_FFT, CV_32FC1, 95},
                                                 {CONVOLVE_FFT, CV_64FC1, 95}}) {
@@ -331,6 +331,18 @@ TEST(DirectAlgorithm, MeetsTheBoundWithThousandsOfEqualTaps) {
         trial.kernel = 0.1;
         EXPECT_TRUE(trial.passesOnHost());
         EXPECT_TRUE(trial.passesOnDevice());
+    }
+}
+
+TEST(HostAlgorithms, MeetTheBoundWithTheMostTapsThatFloatsSum) {
+    cv::RNG random = seeded();
+    for (int i = 0; i < 60; ++i) {
+        const cv::Size kernels[] = {{64, 64}, {163, 25}, {4096, 1}, {1, 4096}};
+        Trial trial({3, 2}, CV_32FC1, kernels[i % 4], CONVOLVE_DIRECT, random);
+        trial.parent = random.uniform(1.0, 256.0);
+        trial.kernel = random.uniform(0.01, 1.0);
+        trial.options.borderType = cv::BORDER_REPLICATE;
+        EXPECT_TRUE(trial.passesOnHost());
     }
 }
 
