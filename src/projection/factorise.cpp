@@ -26,7 +26,7 @@ namespace cv::cvx::projection {
 namespace {
 
 /// For so few rows, LAPACK does twice the work of Gram and Schmidt's method, and no faster.
-constexpr int maxGramSchmidtRows = 32;
+constexpr int maxGramSchmidtRows = 128;
 
 /// Makes `row` a unit vector at right angles to the rows above it. False if it follows from them.
 bool orthonormaliseRow(Mat_<double>& vectors, int row) {
