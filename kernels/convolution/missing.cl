@@ -1,5 +1,6 @@
 // The steps before and after a correlation that leaves missing pixels out. An item has a run of
 // elements down one column. The temporaries have whole runs, and rows of a multiple of 8 pixels.
+// Defines: ON_CPU.
 #include "convolution/pixels.cl"
 
 #define RUN 8
@@ -58,12 +59,24 @@ __kernel void renormalise(__global DST* restrict dst, Layout layout,
         sum[i] = sums[index];
         coverage[i] = coverages[index];
     }
+#if ON_CPU && DST_DEPTH < CV_32F
+    // On a CPU, rounding is slow unless it is done in vectors.
+    typedef JOIN(WORK, RUN) Run;
+    const Run divisors = vload8(0, coverage);
+    const Run results = vload8(0, sum) / divisors * weightSum + delta;
+    DST rounded[RUN];
+    vstore8(ROUND_TO(JOIN(DST, RUN), fabs(divisors) <= least || isnan(results) ? 0 : results), 0,
+            rounded);
+    for (int i = 0; i < min(RUN, layout.dstRows - top); ++i)
+        dst[layout.dstOffset + (top + i) * layout.dstStep + x] = rounded[i];
+#else
     FOR_RUN(i) {
         const WORK result =
             fabs(coverage[i]) <= least ? (WORK)NAN : sum[i] / coverage[i] * weightSum + delta;
         if (top + i < layout.dstRows)
             dst[layout.dstOffset + (top + i) * layout.dstStep + x] = toDestination(result);
     }
+#endif
 }
 
 // The hint keeps Intel's CPU compiler (2026.2) from vectorising across work items, which gives

@@ -28,6 +28,7 @@ ConvolveAlgorithm DeviceBackend::correlateAroundMissing(const Job<UMat>& job,
     const Size padded = size + kernel - Size(1, 1);
     const int runs = divUp(padded.height, run);
     runtime::Defines defines = pixelDefines(source.image.depth(), dstDepth, work, device_);
+    defines.set("ON_CPU", device_.isCpu);
     const auto kernelCalled = [&](const char* name) {
         return runtime::builtinKernel("convolution/missing.cl", name, defines);
     };
