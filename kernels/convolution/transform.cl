@@ -11,7 +11,11 @@ typedef Factor Complex;
 #define swapped(a) (a).yx
 #else
 typedef JOIN(WORK, 16) Complex;
-#define swapped(a) (a).s1032547698badcfe
+// Oclgrind 21.10 takes the result of a swizzle that starts with .s1 for uninitialised.
+INLINE Complex swapped(Complex a) {
+    return (Complex)(a.s1, a.s0, a.s3, a.s2, a.s5, a.s4, a.s7, a.s6, a.s9, a.s8, a.sb, a.sa, a.sd,
+                     a.sc, a.sf, a.se);
+}
 #endif
 
 #define ITEMS (LENGTH / 16)
@@ -50,7 +54,7 @@ INLINE Complex times(Complex a, Factor b) {
 }
 
 INLINE Complex timesConjugate(Complex a, Complex b) {
-    return a * b.s0022446688aaccee + quarterTurn(a) * b.s1133557799bbddff;
+    return a * b.s0022446688aaccee + quarterTurn(a) * swapped(b).s0022446688aaccee;
 }
 #endif
 
