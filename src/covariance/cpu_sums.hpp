@@ -19,10 +19,11 @@ inline double productsOf(const Shape& shape, int count) {
     return double(count) * shape.variablesX * std::max(shape.variablesY, 16);
 }
 
+constexpr double productsPerThread = 1e6, leastSharedProducts = 2 * productsPerThread;
+
 /// How many threads this many multiplications are worth waking.
 inline int threadsFor(double products) {
-    constexpr double productsPerThread = 1e6;
-    return products < 2 * productsPerThread
+    return products < leastSharedProducts
                ? 1
                : int(std::min<double>(products / productsPerThread, getNumThreads()));
 }

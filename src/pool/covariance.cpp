@@ -1,5 +1,5 @@
 // Devices sum parts of the samples, and the host merges the parts in their order in the array.
-#include "covariance/request.hpp"
+#include "covariance/cpu_sums.hpp"
 #include "pool/chunked_run.hpp"
 #include "runtime/arrays.hpp"
 #include "runtime/dispatch.hpp"
@@ -7,6 +7,7 @@
 #include "transfer/link.hpp"
 
 #include <array>
+#include <climits>
 #include <map>
 
 namespace cv::cvx {
@@ -65,6 +66,24 @@ private:
     int layout_;
 };
 
+/// Whether one thread of the host is done before a device could answer. A budget, like strict mode,
+/// asks for the devices.
+bool isLeftToHost(InputArray samples, int layout, const ChunkOptions& chunks) {
+    if (samples.isUMat() || chunks.memoryBudget != 0 || strictMode())
+        return false;
+    cov::requireMatrix(samples, "samples");
+    cov::Request request(samples);
+    request.byColumns = cov::isByColumns(layout, samples);
+    cov::Shape shape;
+    shape.variablesX = shape.variablesY = request.variablesOf(samples);
+    const size_t count = request.samplesOf(samples);
+    return count < INT_MAX && cov::productsOf(shape, int(count)) < cov::leastSharedProducts;
+}
+
+bool goesOn(const ChunkOptions& chunks, double done) {
+    return !chunks.progress || chunks.progress(done);
+}
+
 /// A copy shares its sums, which spares the first merge a pass over them.
 void mergeInto(CovarianceAccumulator& total, const CovarianceAccumulator& part) {
     if (total.variables() == 0)
@@ -113,6 +132,16 @@ private:
 bool accumulate(const ocl::DevicePool& pool, InputArray samples, CovarianceAccumulator& accumulator,
                 const ChunkOptions& chunks, InputArray mask, InputArray weights, int layout,
                 InputArray reliabilities) {
+    if (pool::isLeftToHost(samples, layout, chunks)) {
+        if (!pool::goesOn(chunks, 0))
+            return false;
+        CovarianceAccumulator sums = accumulator;
+        sums.add(samples, mask, weights, layout, reliabilities);
+        if (!pool::goesOn(chunks, 1))
+            return false;
+        accumulator = sums;
+        return true;
+    }
     const pool::Samples all(samples, mask, weights, reliabilities, layout);
     if (const int own = accumulator.variables(); own && own != all.shape().variables)
         cov::refuse(format("samples has %d variables, but accumulator has %d. Check the layout",
@@ -148,6 +177,24 @@ bool accumulate(const ocl::DevicePool& pool, InputArray samples, CovarianceAccum
 bool covariance(const ocl::DevicePool& pool, InputArray samples, OutputArray covar,
                 OutputArray mean, const ChunkOptions& chunks, InputArray mask, InputArray weights,
                 int ddof, int depth, int layout, InputArray reliabilities) {
+    if (pool::isLeftToHost(samples, layout, chunks)) {
+        // Progress may cancel the call even at its end, so the outputs then wait.
+        Mat results[2];
+        if (!pool::goesOn(chunks, 0))
+            return false;
+        covariance(samples, chunks.progress ? results[0] : covar,
+                   chunks.progress ? results[1] : mean, mask, weights, ddof, depth, layout,
+                   reliabilities);
+        if (!chunks.progress)
+            return true;
+        cov::requireFits(covar, "covar", results[0].size(), depth);
+        cov::requireFits(mean, "mean", results[1].size(), depth);
+        if (!chunks.progress(1))
+            return false;
+        cov::deliver(results[0], covar);
+        cov::deliver(results[1], mean);
+        return true;
+    }
     // What is wrong whatever the samples hold is refused before the long part.
     cov::requireResultDepth(depth);
     cov::divisorFor(cov::WeightTotals::ofCount(1e18), ddof);

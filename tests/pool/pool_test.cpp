@@ -299,6 +299,30 @@ TEST(Chunks, KeepToTheBudget) {
         });
 }
 
+TEST(Chunks, LeaveASmallCovarianceToTheHost) {
+    const DevicePool pool(twins());
+    const Mat samples = noise({9, 500}, CV_32F);
+    Mat covar, mean;
+    cvx::CovarianceAccumulator sums;
+    cvx::ChunkOptions chunks;
+    chunks.progress = [](double done) { return done < 1; };
+    EXPECT_FALSE(cvx::covariance(pool, samples, covar, mean, chunks));
+    EXPECT_FALSE(cvx::accumulate(pool, samples, sums, chunks));
+    EXPECT_TRUE(covar.empty() && mean.empty() && sums.count() == 0);
+
+    chunks.progress = [](double) { return true; };
+    for (const cvx::ChunkOptions& options : {chunks, cvx::ChunkOptions()}) {
+        Mat ownCovar, ownMean;
+        ASSERT_TRUE(cvx::covariance(pool, samples, ownCovar, ownMean, options));
+        EXPECT_EQ(cvx::lastExecution().device, "host");
+        EXPECT_TRUE(
+            covariance_test::matches(ownCovar, ownMean, covariance_test::reference(samples)));
+    }
+    ASSERT_TRUE(cvx::accumulate(pool, samples, sums, chunks));
+    sums.result(covar, mean);
+    EXPECT_TRUE(covariance_test::matches(covar, mean, covariance_test::reference(samples)));
+}
+
 TEST(Chunks, ReportProgressAndCancel) {
     const DevicePool pool(twins());
     const Mat samples = hardSamples(64000, 4, CV_64F);
