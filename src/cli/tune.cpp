@@ -49,7 +49,13 @@ public:
         return true;
     }
 
-    void end() const { std::cerr << (name_.empty() ? "\n" : " out of time\n\n"); }
+    void end() {
+        std::cerr << (name_.empty() ? "\n" : " out of time\n\n");
+        name_.clear();
+    }
+
+    /// An error message should start on a line of its own.
+    ~Progress() { std::cerr << (name_.empty() ? "" : "\n"); }
 
 private:
     bool verbose_;
