@@ -62,7 +62,7 @@ void Moments::compute(const SampleSet& set, double weight, bool maySpread) {
     const int depth = set.shape().depth, columns = set.shape().columns();
     const Method method = methodFor(set.shape(), set.count());
     Lane lane = chooseLane(set.shape(), method);
-    guessPivots(set, pivots);
+    guessPivots(set, lane, pivots);
     for (int k = 0; method != Method::Small && k < columns; ++k)
         pivots[k] = nearestValue(pivots[k], depth);
     for (int pass = 1;; ++pass) {

@@ -175,11 +175,14 @@ Method methodFor(const Shape& shape, int count) {
     return shape.variablesX <= maxLags ? Method::Narrow : Method::Tiles;
 }
 
-void guessPivots(const SampleSet& set, double* pivots) {
+void guessPivots(const SampleSet& set, Lane lane, double* pivots) {
     const Shape& shape = set.shape();
     // A small set is soon summed again, so any one sample will do.
     const bool isSmall = methodFor(shape, set.count()) == Method::Small;
-    BlockReader reader(set, {0, set.count()}, isSmall ? 1 : maxPanelRows);
+    // Sums that round like floats need a closer guess.
+    const int fewest = lane == Lane::Float && shape.depth > CV_8S ? 64 : 8;
+    BlockReader reader(set, {0, set.count()},
+                       isSmall ? 1 : std::clamp(set.count() / 32, fewest, maxPanelRows));
     if (isSmall)
         reader.next();
     else

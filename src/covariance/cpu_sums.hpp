@@ -36,7 +36,7 @@ struct Sums {
 };
 
 /// Near the mean of each variable, judging from a few samples.
-void guessPivots(const SampleSet& set, double* pivots);
+void guessPivots(const SampleSet& set, Lane lane, double* pivots);
 
 /// Fills in all but the pivots, which must be exact in `lane`. Threads share it if it `maySpread`.
 void sumAbout(const SampleSet& set, Lane lane, bool maySpread, const Sums& into);

@@ -21,9 +21,13 @@ int packLength(const Shape& shape) {
 }
 
 /// How many work items take a set from its samples to its results. 0 if groups should share it.
-int wholeSetTeam(const Shape& shape, const DeviceTraits& traits) {
+int wholeSetTeam(const Shape& shape, Centring centring, const DeviceTraits& traits) {
     const bool fillsDevice = shape.sets >= 2 * traits.computeUnits;
-    if (shape.cross || shape.count > (fillsDevice ? 16384 : 2048))
+    // One group alone is slow, but a checked centre takes four more launches.
+    const int most = fillsDevice                     ? 16384
+                     : centring == Centring::Checked ? 32768 / std::max(3, shape.variablesX)
+                                                     : 2048;
+    if (shape.cross || shape.count > most)
         return 0;
     // Few sizes, because each is a program of its own.
     return traits.isCpu ? 1 : !fillsDevice || shape.count > 4096 ? 256 : shape.count > 256 ? 32 : 4;
@@ -35,8 +39,8 @@ Partials planNarrow(Plan& plan, const Shape& shape, const Arithmetic& arithmetic
                     const DeviceTraits& traits, const Tuning& tuning) {
     const int columns = shape.columns(), element = CV_ELEM_SIZE1(shape.depth);
     const int tile = std::max(shape.variablesX, shape.variablesY), panels = shape.cross ? 2 : 1;
-    const int team = wholeSetTeam(shape, traits);
-    const int pack = team && shape.count <= 4096 ? 1 : packLength(shape);
+    const int team = wholeSetTeam(shape, arithmetic.centring, traits);
+    const int pack = team && shape.count <= 2048 ? 1 : packLength(shape);
     const size_t bytesPerItem = (columns + triangle(columns)) * totalBytes + columns * 8;
     // A CPU's work items run one after the other, so each should read a stretch of its own.
     const size_t wanted = traits.isCpu ? 1

@@ -18,8 +18,10 @@ bool Scope::covers(const Shape& shape, Step step, bool wholeSets) const {
     const int columns = shape.variablesX * parts;
     // All of these need more registers, so what is best for plain data may not be for them.
     const bool isUnaligned =
-        step == Step::Bytes &&
-        (shape.alignment < 4 || (shape.byColumns ? shape.count * parts : columns) % 4 != 0);
+        step == Step::Bytes
+            ? shape.alignment < 4 || (shape.byColumns ? shape.count % 4 * parts : columns) % 4 != 0
+            : step == Step::Halves && shape.byColumns &&
+                  shape.alignment <= CV_ELEM_SIZE1(shape.depth);
     if (isUnaligned || shape.masked || shape.weighted() || shape.cross || shape.rects)
         return false;
     return columns >= minColumns && columns <= maxColumns &&

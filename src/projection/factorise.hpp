@@ -3,6 +3,8 @@
 
 #include <opencv2/core.hpp>
 
+#include <climits>
+
 namespace cv::cvx::projection {
 
 struct Eigen {
@@ -10,8 +12,8 @@ struct Eigen {
     Mat_<double> vectors;  ///< One in each row.
 };
 
-/// `symmetric` must be finite.
-Eigen eigenOf(const Mat& symmetric);
+/// At least the `wanted` largest. `symmetric` must be finite.
+Eigen eigenOf(const Mat& symmetric, int wanted = INT_MAX);
 
 /// Makes each row a unit vector, of either sign, at right angles to the rows above it. A row that
 /// follows from those gets any such direction. There must be no more rows than columns.

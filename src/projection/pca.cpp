@@ -60,7 +60,7 @@ Mat_<double> unscramble(const Mat_<double>& vectors, InputArray data, const Mat&
     return result;
 }
 
-void analyse(PCA& pca, InputArray data, InputArray givenMean, int flags,
+void analyse(PCA& pca, InputArray data, InputArray givenMean, int flags, int most,
              const std::function<int(const Mat_<double>&)>& countToKeep) {
     if (flags & ~(PCA::DATA_AS_COL | PCA::USE_AVG))
         refuse(format("flags is %d, but must be DATA_AS_ROW or DATA_AS_COL", flags));
@@ -85,7 +85,7 @@ void analyse(PCA& pca, InputArray data, InputArray givenMean, int flags,
                          depth);
     if (!projection::isFinite(covar))
         refuse("data holds a NaN or an infinity. Replace such values, or drop their samples");
-    projection::Eigen eigen = projection::eigenOf(covar);
+    projection::Eigen eigen = projection::eigenOf(covar, most);
     Mat_<double>& values = eigen.values;
     for (int i = 0; i < values.rows; ++i)
         values(i) = std::max(values(i), 0.0);
@@ -145,9 +145,9 @@ PCA::PCA(InputArray data, InputArray givenMean, int flags, double retainedVarian
 }
 
 PCA& PCA::operator()(InputArray data, InputArray givenMean, int flags, int maxComponents) {
-    analyse(*this, data, givenMean, flags, [&](const Mat_<double>& values) {
-        return maxComponents > 0 ? std::min(maxComponents, values.rows) : values.rows;
-    });
+    const int most = maxComponents > 0 ? maxComponents : INT_MAX;
+    analyse(*this, data, givenMean, flags, most,
+            [&](const Mat_<double>& values) { return std::min(most, values.rows); });
     return *this;
 }
 
@@ -155,7 +155,7 @@ PCA& PCA::operator()(InputArray data, InputArray givenMean, int flags, double re
     if (!(retainedVariance > 0 && retainedVariance <= 1))
         refuse(
             format("retainedVariance is %g, but must be above 0 and at most 1", retainedVariance));
-    analyse(*this, data, givenMean, flags, [&](const Mat_<double>& values) {
+    analyse(*this, data, givenMean, flags, INT_MAX, [&](const Mat_<double>& values) {
         const double wanted = retainedVariance * sum(values)[0];
         int kept = 1;
         for (double held = values(0); held < wanted && kept < values.rows; ++kept)

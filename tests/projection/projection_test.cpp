@@ -323,6 +323,22 @@ TEST(Pca, RebuildsFewSamplesFromAllTheirComponents) {
     }
 }
 
+/// The rows of a product of reflections, scaled; and their eigenvalues about a mean of zero.
+std::pair<cv::Mat_<double>, cv::Mat_<double>> knownSpectrum(int size, double decay, double scale,
+                                                            cv::RNG& rng) {
+    cv::Mat_<double> samples = cv::Mat::eye(size, size, CV_64F), u(1, size);
+    cv::Mat_<double> expected(size, 1);
+    for (int i = 0; i < 3; ++i) {
+        rng.fill(u, cv::RNG::NORMAL, 0, 1);
+        samples -= samples * u.t() * u * (2 / u.dot(u));
+    }
+    for (int i = 0; i < size; ++i) {
+        samples.row(i) *= scale * std::pow(decay, i);
+        expected(i) = std::pow(scale * std::pow(decay, i), 2) / size;
+    }
+    return {samples, expected};
+}
+
 TEST(Pca, FindsKnownSpectraOfAnySizeAndScale) {
     cv::RNG rng(3);
     for (const int size : {1, 2, 3, 8, 9, 31, 64, 385})
@@ -332,17 +348,7 @@ TEST(Pca, FindsKnownSpectraOfAnySizeAndScale) {
                     continue;
                 const InstructionSet set(int(rng(60)));
                 SCOPED_TRACE(cv::format("%d, %g, %g", size, decay, scale));
-                // The rows of a product of reflections, scaled, with a mean of zero given.
-                cv::Mat_<double> samples = cv::Mat::eye(size, size, CV_64F), u(1, size);
-                cv::Mat_<double> expected(size, 1);
-                for (int i = 0; i < 3; ++i) {
-                    rng.fill(u, cv::RNG::NORMAL, 0, 1);
-                    samples -= samples * u.t() * u * (2 / u.dot(u));
-                }
-                for (int i = 0; i < size; ++i) {
-                    samples.row(i) *= scale * std::pow(decay, i);
-                    expected(i) = std::pow(scale * std::pow(decay, i), 2) / size;
-                }
+                const auto [samples, expected] = knownSpectrum(size, decay, scale, rng);
                 const cvx::PCA pca(samples, cv::Mat::zeros(1, size, CV_64F), cv::PCA::DATA_AS_ROW);
                 const cv::Mat vectors = pca.eigenvectors, values = pca.eigenvalues / expected(0);
                 EXPECT_LT(relativeError(values, expected / expected(0)), 1e-13);
@@ -352,6 +358,25 @@ TEST(Pca, FindsKnownSpectraOfAnySizeAndScale) {
                                         samples.t() * samples / size / expected(0)),
                           1e-13);
             }
+}
+
+TEST(Pca, FindsAFewLeadingComponentsOfMany) {
+    constexpr int size = 150, kept = 9;
+    for (const double decay : {1.0, 0.9, 1e-40, 0.0})
+        for (const double scale : {1.0, 1e-120, 1e120}) {
+            SCOPED_TRACE(cv::format("%g, %g", decay, scale));
+            cv::RNG rng(4);
+            const auto [samples, expected] = knownSpectrum(size, decay, scale, rng);
+            const cvx::PCA pca(samples, cv::Mat::zeros(1, size, CV_64F), cv::PCA::DATA_AS_ROW,
+                               kept);
+            const cv::Mat vectors = pca.eigenvectors, values = pca.eigenvalues / expected(0);
+            EXPECT_LT(relativeError(values, expected.rowRange(0, kept) / expected(0)), 1e-13);
+            EXPECT_LT(relativeError(vectors * vectors.t(), cv::Mat::eye(kept, kept, CV_64F)),
+                      1e-13);
+            EXPECT_LT(relativeError(vectors * (samples.t() * samples / size / expected(0)),
+                                    cv::Mat::diag(values) * vectors),
+                      1e-13);
+        }
 }
 
 /// Variances 16, 4, 1 and 0 along the axes.
