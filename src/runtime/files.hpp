@@ -12,11 +12,15 @@ namespace cv::cvx::runtime {
 /// The bytes of a regular file; nothing if it cannot be read or is larger than `limit`.
 inline std::optional<std::string> readFile(const std::filesystem::path& path, size_t limit) {
     std::error_code error;
-    const auto size = std::filesystem::file_size(path, error);
-    if (error || size > limit)
+    if (!std::filesystem::is_regular_file(path, error))
         return {};
-    std::string bytes(size, '\0');
-    if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::streamsize(size)))
+    // The size comes from the open file, as another may take its name at any time.
+    std::ifstream file(path, std::ios::binary | std::ios::ate);
+    const std::streamoff size = file.tellg();
+    if (size < 0 || static_cast<unsigned long long>(size) > limit)
+        return {};
+    std::string bytes(size_t(size), '\0');
+    if (!file.seekg(0).read(bytes.data(), size))
         return {};
     return bytes;
 }
