@@ -59,6 +59,12 @@ Mat flipped(const Mat& kernel) {
 
 auto stockFilter(const Mat& kernel, cv::Point anchor = {-1, -1}, int border = cv::BORDER_DEFAULT) {
     return [=](InputArray src, OutputArray dst, int ddepth) {
+        // A larger kernel ends on the CPU anyway, after a failed build that prints every weight.
+        if (src.isUMat() && kernel.total() * 8 > 65536) {
+            Mat result;
+            cv::filter2D(src.getMat(), result, ddepth, kernel, anchor, 0, border);
+            return result.copyTo(dst);
+        }
         cv::filter2D(src, dst, ddepth, kernel, anchor, 0, border);
     };
 }
@@ -219,7 +225,7 @@ void aroundMissing(Workload& w, Draw d) {
         else
             presence.setTo(cv::Scalar::all(0)).setTo(cv::Scalar::all(1), present);
         filterAnyDepth(values, sums, work, temporaries + 5, stockFilter(kernel));
-        cv::filter2D(presence, coverages, work, kernel);
+        stockFilter(kernel)(presence, coverages, work);
         cv::divide(sums, coverages, out, 1, d.depth);
     });
     w.description += cv::format(", %.0f%% %s", 100 * share, hasNans ? "NaN" : "masked");

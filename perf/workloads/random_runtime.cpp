@@ -145,6 +145,7 @@ Mat describeFilter(Workload& w, Draw& d, int times) {
 
 void pipeline(Workload& w, Draw d) {
     constexpr int frames = 8;
+    w.isOnOtherThread = true;
     const Mat weights = describeFilter(w, d, frames);
     w.cvx =
         [pipelineHere = oneForEachDevice<cvx::ocl::FramePipeline>([=] {

@@ -12,12 +12,13 @@ namespace workloads {
 struct Workload {
     using Call = std::function<void(cv::InputArray input, cv::OutputArray output)>;
 
-    std::string name;          ///< "covariance/C1"
-    std::string description;   ///< "8294400 x 3, 8U to 64F"
-    bool quick = false;        ///< Whether plain `cvx bench` runs it: seconds on any machine.
-    double bytes = 0;          ///< The least memory traffic, for a memory-bound case; else 0.
-    double flops = 0;          ///< The useful arithmetic, for a compute-bound case; else 0.
-    bool needsDevice = false;  ///< Whether it has no CPU path.
+    std::string name;              ///< "covariance/C1"
+    std::string description;       ///< "8294400 x 3, 8U to 64F"
+    bool quick = false;            ///< Whether plain `cvx bench` runs it: seconds on any machine.
+    double bytes = 0;              ///< The least memory traffic, for a memory-bound case; else 0.
+    double flops = 0;              ///< The useful arithmetic, for a compute-bound case; else 0.
+    bool needsDevice = false;      ///< Whether it has no CPU path.
+    bool isOnOtherThread = false;  ///< If so, or with no CPU path, lastExecution() is not its.
     bool takesMat = false, givesMat = false;  ///< Whether that side is a Mat on a device too.
     std::function<cv::Mat()> makeInput;
     Call cvx;

@@ -46,7 +46,7 @@ Result measureOn(const Workload& workload, const cv::Mat& data, const Runner& ru
     };
     Result result{
         &workload, runner, {}, medianSeconds(call, budget, runner.selector != "disabled")};
-    if (!runner.stock && !workload.needsDevice) {
+    if (!runner.stock && !workload.needsDevice && !workload.isOnOtherThread) {
         const cvx::Execution execution = cvx::lastExecution();
         result.algorithm = execution.algorithm;
         if (!execution.reason.empty())
