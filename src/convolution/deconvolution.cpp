@@ -60,7 +60,8 @@ int deconvolveRichardsonLucy(InputArray src, OutputArray dst, int ddepth, InputA
             backend.temporaries(size, CV_MAKETYPE(work, channels));
         Job<Array> forward{{estimate, centre - last, border}, {{blur->forward.get(), ratio}}, work};
         Job<Array> adjoint{{ratio, -centre, border}, {{blur->adjoint.get(), correction}}, work};
-        const auto shorterForward = foldKernels(forward), shorterAdjoint = foldKernels(adjoint);
+        const auto shorterForward = foldKernels(forward, /*isFinite=*/true);
+        const auto shorterAdjoint = foldKernels(adjoint, /*isFinite=*/true);
         ConvolveAlgorithm algorithm = CONVOLVE_AUTO;
         {
             const auto observed = backend.input(src);

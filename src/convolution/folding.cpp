@@ -64,8 +64,8 @@ Filter::Shared folded(const Filter& filter, Rect taps, int border, InputArray im
     if (filter.fitsFloat() && !form->filter->fitsFloat())
         return nullptr;
     // Looking at a device's pixels would mean waiting for it.
-    const bool isSame =
-        form->keepsInfinities || image.depth() < CV_32F || (image.isMat() && checkRange(image));
+    const bool isSame = form->keepsInfinities || image.empty() || image.depth() < CV_32F ||
+                        (image.isMat() && checkRange(image));
     return isSame ? form->filter : nullptr;
 }
 

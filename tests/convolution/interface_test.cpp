@@ -1,4 +1,5 @@
 // The public functions as users call them, on Mat and on UMat.
+#include "convolution/cpu.hpp"
 #include "convolution/trial.hpp"
 #include "runtime/device.hpp"
 
@@ -295,6 +296,24 @@ TYPED_TEST(Convolution, DeconvolvesAsTheTextbookDoes) {
               4);
     EXPECT_THAT(reported, testing::ElementsAre(1, 2, 3, 4));
     EXPECT_LT(cv::norm(this->checked(image), estimate, cv::NORM_INF | cv::NORM_RELATIVE), 1e-5);
+}
+
+TEST(RichardsonLucy, DoesNotDependOnWhatEarlierCallsLeftInMemory) {
+    cv::RNG random = seeded();
+    // Temporaries of this size are reused. The kernel is taller than the image, and has zeros.
+    const Mat observed = cv::abs(randomImage({6000, 3}, CV_32F, random));
+    const Mat psf = cv::max(randomImage({3, 9}, CV_64F, random), 0.0);
+    const auto afterLeaving = [&](float pixel) {
+        {
+            cvx::convolution::HostBackend earlier;
+            for (Mat& temporary : earlier.temporaries(observed.size(), CV_32F))
+                temporary = pixel;
+        }
+        Mat restored;
+        cvx::deconvolveRichardsonLucy(observed, restored, -1, psf, 2);
+        return restored;
+    };
+    EXPECT_EQ(cv::norm(afterLeaving(1), afterLeaving(NAN), cv::NORM_INF), 0);
 }
 
 TYPED_TEST(Convolution, DeconvolvesStarsOnABlackSky) {
