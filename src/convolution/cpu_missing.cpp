@@ -10,8 +10,6 @@ namespace {
 
 /// The elements of a block, and of one of its rows, unless the kernel needs more.
 constexpr int blockElements = 1 << 14, blockWidth = 1 << 10;
-/// The products of smaller weights could underflow in floats.
-constexpr double leastFloatWeight = 1e-10;
 
 struct Method {
     ConvolveAlgorithm algorithm;
@@ -19,7 +17,7 @@ struct Method {
     Size fftLength = {}, block = {};
 };
 
-/// Whether floats give each quotient, however small its coverage.
+/// Whether floats give each quotient, however small its coverage, unless pixels are faint.
 bool sufficeFloats(const Job<Mat>& job, ConvolveAlgorithm algorithm) {
     return std::all_of(job.targets.begin(), job.targets.end(), [&](const Target<Mat>& target) {
         const Filter& filter = *target.filter;
@@ -174,7 +172,7 @@ public:
     void compute(Rect block) {
         const Mat values = plane(0, block.size() + reach_), presence = plane(1, values.size());
         Mat sums = plane(2, block.size()), coverages = plane(3, block.size());
-        const bool hasMissing = split(block.tl(), values, presence);
+        const auto [hasMissing, hasFaint] = split(block.tl(), values, presence);
         std::vector<std::optional<PresentPixels<Work>>> present;
         for (const Target<Mat>& target : job_.targets) {
             const Filter& filter = *target.filter;
@@ -183,8 +181,12 @@ public:
             if (!hasMissing)
                 continue;
             correlate(presence, filter, coverages, 0);
+            // Products that underflow leave an error that does not shrink with the coverage, as
+            // that of a transform does not.
+            const ConvolveAlgorithm errsAs =
+                hasFaint && method_.workDepth == CV_32F ? CONVOLVE_FFT : method_.algorithm;
             const auto least =
-                Work(leastCoverage(filter, method_.algorithm, method_.workDepth, job_.workDepth));
+                Work(leastCoverage(filter, errsAs, method_.workDepth, job_.workDepth));
             const RowWriter<Work> writer(target.dst, block, allChannels, filter.sum(), job_.delta);
             const int width = block.width * channels_;
             for (int y = 0; y < block.height; ++y) {
@@ -211,20 +213,18 @@ private:
                 memory_.as<Work>() + index * plane_, step_ * sizeof(Work)};
     }
 
-    /// Returns whether any pixel is missing.
-    bool split(Point corner, Mat values, Mat presence) {
+    Findings split(Point corner, Mat values, Mat presence) {
         std::optional<MaskReader> mask;
         if (!mask_.image.empty())
             mask.emplace(job_.source, mask_, corner.x, values.cols);
         const RowReader<Work> reader(job_.source, corner.x, values.cols, allChannels);
-        bool hasMissing = false;
+        Findings findings;
         for (int y = 0; y < values.rows; ++y) {
             reader.read(corner.y + y, values.ptr<Work>(y));
-            hasMissing |=
-                steps_.splitMissing(values.ptr<Work>(y), mask ? mask->read(corner.y + y) : nullptr,
-                                    size_t(values.cols) * channels_, presence.ptr<Work>(y));
+            steps_.splitMissing(values.ptr<Work>(y), mask ? mask->read(corner.y + y) : nullptr,
+                                size_t(values.cols) * channels_, presence.ptr<Work>(y), findings);
         }
-        return hasMissing;
+        return findings;
     }
 
     void correlate(const Mat& image, const Filter& filter, const Mat& dst, double delta) const {

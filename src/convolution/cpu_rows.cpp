@@ -138,19 +138,26 @@ void spread(const uchar* from, size_t count, int channels, uchar* to) {
 }
 
 template <typename Work>
-bool splitMissing(Work* values, const uchar* mask, size_t count, Work* presence) {
+void splitMissing(Work* values, const uchar* mask, size_t count, Work* presence,
+                  Findings& findings) {
     const Tag<Work> d;
-    auto found = hn::FirstN(d, 0);
+    auto missing = hn::FirstN(d, 0), faint = missing;
     for (size_t i = 0; i < count; i += hn::Lanes(d)) {
         const auto value = hn::LoadU(d, values + i);
         auto isMissing = hn::IsNaN(value);
         if (mask)
             isMissing = hn::Or(isMissing, hn::Eq(loadAs<Work>(mask + i), hn::Zero(d)));
-        hn::StoreU(hn::IfThenZeroElse(isMissing, value), d, values + i);
+        const auto kept = hn::IfThenZeroElse(isMissing, value), size = hn::Abs(kept);
+        hn::StoreU(kept, d, values + i);
         hn::StoreU(hn::IfThenZeroElse(isMissing, hn::Set(d, 1)), d, presence + i);
-        found = hn::Or(found, hn::And(isMissing, hn::FirstN(d, std::min(count - i, hn::Lanes(d)))));
+        const auto isInRow = hn::FirstN(d, std::min(count - i, hn::Lanes(d)));
+        const auto isFaint =
+            hn::And(hn::Gt(size, hn::Zero(d)), hn::Lt(size, hn::Set(d, Work(faintPixel))));
+        missing = hn::Or(missing, hn::And(isMissing, isInRow));
+        faint = hn::Or(faint, hn::And(isFaint, isInRow));
     }
-    return !hn::AllFalse(d, found);
+    findings.missing |= !hn::AllFalse(d, missing);
+    findings.faint |= !hn::AllFalse(d, faint);
 }
 
 template <typename Work>

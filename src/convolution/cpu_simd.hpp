@@ -23,6 +23,15 @@ struct RowSpan {
     const int* outside;            ///< Where the others are, or null if they are zeros.
 };
 
+/// What some pixels hold.
+struct Findings {
+    bool missing = false;
+    bool faint = false;  ///< Any that is present, not zero, and below `faintPixel` in size.
+};
+
+/// The products of pixels and weights that are at least this large keep all digits of a float.
+constexpr double faintPixel = 1e-25, leastFloatWeight = 1e-10;
+
 /// The steps on one row, in this machine's instruction set. Rows of `Work` are padded.
 template <typename Work>
 struct RowSteps {
@@ -33,8 +42,9 @@ struct RowSteps {
     /// Repeats each of `count` bytes for every channel. Both rows are padded.
     void (*spread)(const uchar* from, size_t count, int channels, uchar* to);
     /// Zeroes the values that are NaN, or zero in `mask` if there is one, and gives the others a
-    /// presence of 1. Returns whether any was missing.
-    bool (*splitMissing)(Work* values, const uchar* mask, size_t count, Work* presence);
+    /// presence of 1. Adds to `findings`.
+    void (*splitMissing)(Work* values, const uchar* mask, size_t count, Work* presence,
+                         Findings& findings);
     /// Divides the sums whose coverage is above `least` in size, and makes the others NaN. Returns
     /// whether there were others.
     bool (*renormalise)(Work* sums, const Work* coverages, size_t count, Work least);

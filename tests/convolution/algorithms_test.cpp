@@ -2,6 +2,8 @@
 #include "convolution/trial.hpp"
 #include "runtime/device.hpp"
 
+#include <opencv2/imgproc.hpp>
+
 #include <hwy/targets.h>
 
 namespace {
@@ -90,6 +92,19 @@ TEST(HostAlgorithms, MeetTheBoundWithThousandsOfEqualTapsAroundMissingPixels) {
         trial.parent = 255.1;
         trial.kernel = 0.1;
         trial.options.borderType = cv::BORDER_REPLICATE;
+        cutHoles(trial, random);
+        EXPECT_TRUE(trial.passesOnHost());
+    }
+}
+
+TEST(HostAlgorithms, MeetTheBoundWithFaintPixelsUnderAKernelsTails) {
+    cv::RNG random = seeded();
+    for (const int algorithm : {CONVOLVE_DIRECT, CONVOLVE_SEPARABLE, CONVOLVE_FFT}) {
+        Trial trial({60, 20}, CV_32FC1, {9, 9}, algorithm, random);
+        const cv::Mat bell = cv::getGaussianKernel(9, 0.9);
+        trial.kernel = bell * bell.t();
+        // Their products with the least weights are denormal floats.
+        trial.parent *= 1e-35;
         cutHoles(trial, random);
         EXPECT_TRUE(trial.passesOnHost());
     }
