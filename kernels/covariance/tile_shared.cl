@@ -86,4 +86,8 @@ TILE_KERNEL void accumulate(KERNEL_JOB_PARAMETERS, global const Centre* centres,
         if (talliesPanel(task, column >= TILE))
             tallies[get_group_id(0) * TALLIES_PER_SLOT + column] =
                 columnTally((local Tally*)stages, column);
+#if !PTX
+    // Without this, PoCL 3.1 may take the loop's test for one that all work items answer alike.
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
 }
