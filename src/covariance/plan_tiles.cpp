@@ -157,7 +157,9 @@ Partials planVectors(Plan& plan, const Shape& shape, const Arithmetic& arithmeti
                exact = arithmetic.centring == Centring::None;
     const VectorShape& vectors = doubles ? tuning.doubleVectors : tuning.floatVectors;
     // Many small sets should not each take the scratch memory of a large tile.
-    const int tile = std::max(shape.variablesX, shape.variablesY) <= 32 ? 32 : vectors.tile;
+    // Just past one tile, three would read each sample twice.
+    const int widest = std::max(shape.variablesX, shape.variablesY);
+    const int tile = widest <= 96 ? int(alignSize(widest, 32)) : vectors.tile;
     const int stage = doubles || exact ? 128 : floatFoldSamples;
     const int tileRows = int(ceilDiv(shape.variablesX, tile));
     const int tiles =
