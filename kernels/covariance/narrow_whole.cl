@@ -3,21 +3,26 @@
 #include "covariance/narrow.cl"
 #include "covariance/result.cl"
 
-// A first sample of little weight may be so far off that the mean about it is still a poor pivot.
-#define MEAN_PASSES (CENTRE != CENTRE_CHECKED ? 0 : WEIGHTED ? 2 : 1)
-
-/// The first sample that has weight. With a mask or weights there is one set, and so one team.
-INLINE uint firstIncluded(JOB_PARAMETERS, local uint* least) {
+/// The sample to centre on first: one of the heaviest, because a light one can be any distance from
+/// the mean. With a mask or weights there is one set, of under 2^16 samples, and so one team.
+INLINE uint heaviestSample(JOB_PARAMETERS, local uint* best) {
 #if (MASKED || WEIGHTED) && !EXACT
     if (get_local_id(0) == 0)
-        *least = job.count;
+        *best = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    uint sample = get_local_id(0);
-    while (sample < job.count && !(weightAt(placeOf(job, sample)) > 0))
-        sample += GROUP;
-    atomic_min(least, sample);
+    uint own = 0;
+    for (uint sample = get_local_id(0); sample < job.count; sample += GROUP) {
+        const lane weight = weightAt(placeOf(job, sample));
+#if WEIGHTED
+        const uint rank = (uint)(as_ulong(weight) >> 48) & 0x7fff;
+#else
+        const uint rank = weight > 0;
+#endif
+        own = max(own, rank << 16 | sample);
+    }
+    atomic_max(best, own);
     barrier(CLK_LOCAL_MEM_FENCE);
-    return *least;
+    return *best & 0xffff;
 #else
     return 0;
 #endif
@@ -26,19 +31,19 @@ INLINE uint firstIncluded(JOB_PARAMETERS, local uint* least) {
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void computeSets(KERNEL_JOB_PARAMETERS,
                                                                            RESULT_PARAMETERS) {
     local TeamSums team;
-    local uint least;
+    local uint best;
     const bool exists = get_global_id(0) / TEAM < job.sets;
     const uint set = exists ? get_global_id(0) / TEAM : 0;
     const Source source = sourceOf(JOB_ARGUMENTS, set);
     const uint2 all = (uint2)(0, exists ? source.packs : 0);
     const real weight = MASKED || WEIGHTED ? weightSum : source.x.count;
-    const uint first = firstIncluded(JOB_ARGUMENTS, &least);
+    const uint first = heaviestSample(JOB_ARGUMENTS, &best);
     Centre centres[COLUMNS];
     UNROLL for (int i = 0; i < COLUMNS; ++i) {
         centres[i].pivot = EXACT || ABOUT_ZERO ? T_MIN : (pivot_t)valueAt(source.x, first, i);
         centres[i].scale = 1;
     }
-    UNROLL for (int pass = 0; pass < MEAN_PASSES; ++pass) {
+    if (CENTRE == CENTRE_CHECKED) {
         sumInTeam(JOB_ARGUMENTS, &source, all, centres, COLUMNS, &team);
         UNROLL for (int i = 0; i < COLUMNS; ++i) recentre(centres + i, teamTally(&team, i), weight);
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -8,7 +8,9 @@
 namespace cv::cvx::cov {
 namespace {
 
-constexpr int maxPasses = 4;
+/// A pass brings a pivot about 15 digits nearer to the mean, and one taken from a sample of little
+/// weight can be 1e150 spreads away.
+constexpr int maxPasses = 12;
 
 Lane chooseLane(const Shape& shape, Method method) {
     if (method <= Method::Planes || shape.weighted() || shape.depth == CV_32S ||
@@ -141,7 +143,8 @@ void writeCovariance(const Shape& shape, const Moments& moments, double weight, 
         }
     };
     const Range bands(0, divUp(rows, band));
-    maySpread&& int64_t(rows) * cols > 65536 ? parallel_for_(bands, writeBands) : writeBands(bands);
+    const bool spreads = maySpread && int64_t(rows) * cols > 65536;
+    spreads ? parallel_for_(bands, writeBands) : writeBands(bands);
 }
 
 struct Results {

@@ -101,6 +101,24 @@ RC_GTEST_PROP(Accuracy, HoldsForAnyNumberOfSamples, (uint32_t seed)) {
     RC_ASSERT(bool(result));
 }
 
+TEST(Accuracy, HoldsForAFarSampleOfLittleWeight) {
+    for (const double distance : {3.4e38, 1e90})
+        for (const int place : {0, 199}) {
+            cv::Mat_<double> samples(200, 2), reliabilities(200, 1);
+            cv::RNG rng(2);
+            rng.fill(samples, cv::RNG::NORMAL, 5, 1);
+            rng.fill(reliabilities, cv::RNG::UNIFORM, 0.5, 1);
+            samples(place, 0) = distance;
+            reliabilities(place) = 1 / (distance * distance);
+            cv::UMat covar, mean;
+            cvx::covariance(support::upload(samples), covar, mean, noArray(), noArray(), 1, CV_64F,
+                            cvx::SAMPLES_IN_ROWS, reliabilities);
+            EXPECT_TRUE(support::ranOnTestDevice());
+            EXPECT_TRUE(matches(covar, mean, reference(samples, 1, {{}, {}, reliabilities})))
+                << distance << " at " << place;
+        }
+}
+
 class FloatKernel : public testing::TestWithParam<std::pair<Hardware, int>> {};
 
 /// The shapes reuse programs of the cases above.
