@@ -1,13 +1,11 @@
 #include "covariance/cpu_moves.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "covariance/cpu_moves.cpp"
 #include <hwy/foreach_target.h>  // Must come before highway.h.
 
-#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -15,75 +13,6 @@ namespace cv::cvx::cov::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-
-/// Returns how many samples it did: all but the last few.
-template <typename T>
-int transposeVectors(const uint8_t* runs, size_t step, int variables, int samples, T* rows) {
-    const auto run = [=](int v) {
-        return reinterpret_cast<const T*>(runs + std::min(v, variables - 1) * step);
-    };
-    if (variables >= 2 && variables <= 4) {
-        const hn::ScalableTag<T> d;
-        const int lanes = int(hn::Lanes(d)), done = samples / lanes * lanes;
-        for (int s = 0; s < done; s += lanes) {
-            const auto a = hn::LoadU(d, run(0) + s), b = hn::LoadU(d, run(1) + s);
-            if (variables == 2)
-                hn::StoreInterleaved2(a, b, d, rows + 2 * s);
-            else if (variables == 3)
-                hn::StoreInterleaved3(a, b, hn::LoadU(d, run(2) + s), d, rows + 3 * s);
-            else
-                hn::StoreInterleaved4(a, b, hn::LoadU(d, run(2) + s), hn::LoadU(d, run(3) + s), d,
-                                      rows + 4 * s);
-        }
-        return done;
-    }
-#if HWY_TARGET == HWY_SCALAR
-    return 0;
-#else
-    const hn::Full128<T> d;
-    constexpr int side = 16 / sizeof(T);
-    const int done = samples / side * side;
-    for (int next = 0; next < variables; next += side) {
-        // The last square overlaps the one before. A row narrower than a vector spills into the
-        // next row, which is written after it.
-        const int first = std::max(0, std::min(next, variables - side));
-        for (int s = 0; s < done; s += side) {
-            hn::Vec<decltype(d)> square[side], zipped[side];
-            HWY_UNROLL(16)
-            for (int k = 0; k < side; ++k) {
-                square[k] = hn::LoadU(d, run(first + k) + s);
-                // There are more runs than a processor can follow by itself.
-                if (s % (4 * side) == 0)
-                    hwy::Prefetch(run(first + k) + s + samples);
-            }
-            HWY_UNROLL(4)
-            for (int round = 1; round < side; round *= 2) {
-                HWY_UNROLL(8)
-                for (int k = 0; k < side / 2; ++k) {
-                    zipped[2 * k] = hn::InterleaveLower(d, square[k], square[k + side / 2]);
-                    zipped[2 * k + 1] = hn::InterleaveUpper(d, square[k], square[k + side / 2]);
-                }
-                HWY_UNROLL(16)
-                for (int k = 0; k < side; ++k)
-                    square[k] = zipped[k];
-            }
-            HWY_UNROLL(16)
-            for (int k = 0; k < side; ++k)
-                hn::StoreU(square[k], d, rows + (s + k) * variables + first);
-        }
-    }
-    return done;
-#endif
-}
-
-template <typename T>
-void transposeAs(const uint8_t* runs, size_t step, int variables, int samples, uint8_t* rows) {
-    for (int s = transposeVectors(runs, step, variables, samples, reinterpret_cast<T*>(rows));
-         s < samples; ++s)
-        for (int v = 0; v < variables; ++v)
-            std::memcpy(rows + (s * variables + v) * sizeof(T), runs + v * step + s * sizeof(T),
-                        sizeof(T));
-}
 
 #if HWY_TARGET != HWY_SCALAR
 /// Closes the gaps between rows of which a vector holds one or more. Returns how many it did.
@@ -141,27 +70,13 @@ void gatherOf(const uint8_t* source, size_t step, const uint16_t* picks, int cou
                 rows + done * rowBytes);
 }
 
-void transposeOf(const uint8_t* runs, size_t step, int variables, int samples, size_t elementBytes,
-                 uint8_t* rows) {
-    (elementBytes == 1   ? transposeAs<uint8_t>
-     : elementBytes == 2 ? transposeAs<uint16_t>
-     : elementBytes == 4 ? transposeAs<uint32_t>
-                         : transposeAs<uint64_t>)(runs, step, variables, samples, rows);
-}
-
 }  // namespace cv::cvx::cov::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace cv::cvx::cov {
 
-HWY_EXPORT(transposeOf);
 HWY_EXPORT(gatherOf);
-
-void transposeRuns(const uint8_t* runs, size_t step, int variables, int samples,
-                   size_t elementBytes, uint8_t* rows) {
-    HWY_DYNAMIC_DISPATCH(transposeOf)(runs, step, variables, samples, elementBytes, rows);
-}
 
 void gatherRows(const uint8_t* source, size_t step, const uint16_t* picks, int count,
                 size_t rowBytes, uint8_t* rows) {

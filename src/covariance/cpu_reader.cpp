@@ -1,6 +1,7 @@
 #include "covariance/cpu_reader.hpp"
 
 #include "covariance/cpu_moves.hpp"
+#include "runtime/transpose.hpp"
 
 #include <opencv2/core/hal/hal.hpp>
 
@@ -175,8 +176,12 @@ void BlockReader::copy(const Run& run, const Strip& strip, size_t rowBytes, ucha
         return gatherRows(startOf(run, strip), view.sampleStep, run.picks, run.count, rowBytes,
                           out);
     uchar* rows = run.picks ? copy_.data() + capacity_ * rowBytes + moveSlack : out;
-    transposeRuns(startOf(run, strip), view.variableStep, strip.width, run.span, view.sampleStep,
-                  rows);
+    const uchar* start = startOf(run, strip);
+    runtime::transpose(start, view.variableStep, strip.width, run.span, view.sampleStep, rows,
+                       rowBytes);
+    if (const int next = std::min(run.span, set_.count() - run.first - run.span); strip.width > 4)
+        runtime::prefetch(start + run.span * view.sampleStep, view.variableStep, strip.width,
+                          next * view.sampleStep);
     if (run.picks)
         gatherRows(rows, rowBytes, run.picks, run.count, rowBytes, out);
 }

@@ -6,8 +6,6 @@
 #include "runtime/arrays.hpp"
 #include "runtime/transpose.hpp"
 
-#include <hwy/cache_control.h>
-
 #include <cstring>
 
 namespace cv::cvx::projection {
@@ -47,13 +45,6 @@ struct Side {
 Side sideOf(const Mat& array, bool isImage, bool byColumns) {
     return {array.data, isImage ? cov::imageView(array) : cov::matrixView(array, byColumns),
             array.depth(), isImage && !array.isContinuous() ? array.cols : 0};
-}
-
-/// For more runs of memory than a processor follows by itself.
-void prefetch(const void* start, size_t step, int runs, size_t bytes) {
-    for (int run = 0; run < runs; ++run)
-        for (size_t offset = 0; offset < bytes; offset += 64)
-            hwy::Prefetch(static_cast<const uchar*>(start) + run * step + offset);
 }
 
 struct Job {
@@ -173,8 +164,9 @@ private:
         const int next = std::min(samples.size(), job_.count - samples.end);
         if (next > 0 && !from.perRow && count > maxAlwaysDouble) {
             const uchar* start = from.at(samples.end, first);
-            from.isPlanar() ? prefetch(start, from.view.variableStep, count, next * from.element())
-                            : prefetch(start, from.view.sampleStep, next, count * from.element());
+            from.isPlanar()
+                ? runtime::prefetch(start, from.view.variableStep, count, next * from.element())
+                : runtime::prefetch(start, from.view.sampleStep, next, count * from.element());
         }
     }
 

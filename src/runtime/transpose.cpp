@@ -69,14 +69,22 @@ struct Transposer {
     }
 
 #if HWY_TARGET != HWY_SCALAR
-    /// Reads a whole square, and writes its first `kept` columns, of at most `MostKept`.
+    template <typename Step>
+    static HWY_INLINE void along(int length, const Step& step) {
+        for (int i = 0; i < length - side; i += side)
+            step(i);
+        step(length - side);
+    }
+
+    /// Reads a square, in which the last of `height` rows repeats, and writes its first `kept`
+    /// columns, of at most `MostKept`.
     template <int MostKept>
-    HWY_INLINE void square(int row, int col, int kept) const {
+    HWY_INLINE void square(int row, int col, int kept, int height = side) const {
         const hn::Full128<T> d128;
         hn::Vec<decltype(d128)> lines[side], zipped[side];
         HWY_UNROLL(16)
         for (int k = 0; k < side; ++k)
-            lines[k] = hn::LoadU(d128, in(row + k) + col);
+            lines[k] = hn::LoadU(d128, in(row + std::min(k, height - 1)) + col);
         HWY_UNROLL(4)
         for (int round = 1; round < side; round *= 2) {
             HWY_UNROLL(8)
@@ -102,11 +110,6 @@ struct Transposer {
         if (rows < side)
             return 0;
         constexpr int few = std::min(side, 4);
-        const auto along = [](int length, const auto& step) HWY_ATTR {
-            for (int i = 0; i < length - side; i += side)
-                step(i);
-            step(length - side);
-        };
         if (cols <= few)
             along(rows, [&](int row) HWY_ATTR { square<few>(row, 0, cols); });
         else if (cols < side)
@@ -121,7 +124,21 @@ struct Transposer {
             });
         return rows;
     }
+
+    /// For a result without gaps whose rows are shorter than a square's. Returns how many columns
+    /// it did.
+    HWY_INLINE int inLowSquares(int rows, int cols) const {
+        // Each row of the result spills into the next ones, so the last cannot be in a square.
+        cols -= (side - 1) / rows;
+        if (cols < side)
+            return 0;
+        along(cols, [&](int col) HWY_ATTR { square<side>(0, col, side, rows); });
+        return cols;
+    }
 #else
+    int inLowSquares(int /*rows*/, int /*cols*/) const {
+        return 0;
+    }
     int inSquares(int /*rows*/, int /*cols*/) const {
         return 0;
     }
@@ -138,8 +155,9 @@ struct Transposer {
             return self.split(rows, cols);
         if (writesDense && rows <= 4 && cols >= lanes)
             return self.merge(rows, cols);
+        const int firstCol = writesDense && rows < side ? self.inLowSquares(rows, cols) : 0;
         for (int row = rows > 1 ? self.inSquares(rows, cols) : 0; row < rows; ++row)
-            for (int col = 0; col < cols; ++col)
+            for (int col = firstCol; col < cols; ++col)
                 std::memcpy(self.out(col) + row, self.in(row) + col, sizeof(T));
     }
 };
