@@ -37,6 +37,17 @@ double nearestValue(double value, int depth) {
     return depth == CV_64F ? value : depth == CV_32F ? float(value) : std::nearbyint(value);
 }
 
+/// cv::countNonZero never returns from nearly 2^31 bytes.
+int countIncluded(const Mat& mask) {
+    if (mask.total() <= 1 << 30)
+        return countNonZero(mask);
+    const int rows = mask.rows, cols = mask.cols;
+    return rows > 1 ? countNonZero(mask.rowRange(0, rows / 2)) +
+                          countNonZero(mask.rowRange(rows / 2, rows))
+                    : countNonZero(mask.colRange(0, cols / 2)) +
+                          countNonZero(mask.colRange(cols / 2, cols));
+}
+
 /// The moments of one set after another.
 class Moments : public Sums {
 public:
@@ -215,7 +226,7 @@ std::string runOnCpu(const Request& request, WeightTotals& totals) {
         algorithm = algorithmFor(shape);
         totals = shape.weighted()
                      ? summariseWeights({request, in, layout, 0})
-                     : WeightTotals::ofCount(shape.masked ? countNonZero(in.mask) : shape.count);
+                     : WeightTotals::ofCount(shape.masked ? countIncluded(in.mask) : shape.count);
         divisorFor(totals, request);  // Refuses bad weights before any output is touched.
         if (totals.count == 0)
             return algorithm;

@@ -90,6 +90,16 @@ TEST(Limits, ARequestPastTheMemoryIsAnError) {
     EXPECT_TRUE(support::identical(covar, Mat::zeros(3, 3, CV_64F)));
 }
 
+TEST(Limits, TheMostSamplesTakeAMask) {
+    Mat samples(1, INT_MAX, CV_8U), covar, mean;
+    std::memset(samples.data, 0, samples.total());
+    samples.data[0] = 1;
+    samples.data[INT_MAX - 1] = 5;
+    cvx::covariance(samples, covar, mean, samples, noArray(), 1, CV_64F, cvx::SAMPLES_IN_COLS);
+    EXPECT_EQ(covar.at<double>(0), 8);
+    EXPECT_EQ(mean.at<double>(0), 3);
+}
+
 /// 2.2 GiB of bytes, more than 2^31 elements, with results that have closed forms.
 template <typename Array>
 void checkDenseArray() {
