@@ -1,5 +1,6 @@
 // Each kind of call in each layout, against the reference.
 #include "covariance/reference.hpp"
+#include "support/instruction_set.hpp"
 
 #include <rapidcheck/gtest.h>
 
@@ -179,6 +180,7 @@ RC_GTEST_PROP(Forms, HoldForAnyCase, (uint32_t seed)) {
     const bool isGpu = device.type == "GPU";
     const cvx::ocl::DeviceScope scope(isGpu ? device.selector : "disabled");
     for (uint32_t k = 0; k < (isGpu ? 1 : 8); ++k) {
+        const support::InstructionSet instructions(k);
         const AssertionResult result =
             check(randomCase(seed + k, seed % 4 ? Hardware::Own : Hardware::Gpu));
         RC_LOG() << result.message() << '\n';

@@ -1,7 +1,5 @@
 #include "covariance/reference.hpp"
-#include "runtime/simd_targets.hpp"
-
-#include <hwy/targets.h>
+#include "support/instruction_set.hpp"
 
 namespace {
 
@@ -70,15 +68,6 @@ TEST(Mahalanobis, MatchesTheDefinitionInEachLayout) {
         EXPECT_LT(relativeError(distances, expected.reshape(1, rows)), boundFor(c.resultDepth));
     }
 }
-
-/// While it lives, the CPU path uses one of this machine's instruction sets, which take turns.
-struct InstructionSet {
-    explicit InstructionSet(int turn) {
-        static const std::vector<int64_t> all = hwy::SupportedAndGeneratedTargets();
-        hwy::SetSupportedTargetsForTest(all[turn % all.size()]);
-    }
-    ~InstructionSet() { hwy::SetSupportedTargetsForTest(0); }
-};
 
 struct MapCase {
     int count, variables, kept, depth, modelDepth;
@@ -159,7 +148,7 @@ TEST(Maps, MatchTheirDefinitionsOnRandomShapes) {
     cv::RNG rng(1);
     const auto upTo = [&](double most) { return int(std::exp(rng.uniform(0.0, std::log(most)))); };
     for (int trial = 0; trial < trials; ++trial) {
-        const InstructionSet set(trial);
+        const support::InstructionSet set(trial);
         const int variables = 1 + upTo(trial % 21 ? 150 : 512), count = upTo(2e4 / variables);
         checkMaps({count, variables, upTo(variables + 1), rng.uniform(0, CV_64F + 1),
                    rng.uniform(0, 2) ? CV_32F : CV_64F, decltype(MapCase::form)(rng.uniform(0, 5))},
@@ -346,7 +335,7 @@ TEST(Pca, FindsKnownSpectraOfAnySizeAndScale) {
             for (const double scale : {1.0, 1e-120, 1e120}) {
                 if (size > 64 && (decay != 0.9 || scale != 1))
                     continue;
-                const InstructionSet set(int(rng(60)));
+                const support::InstructionSet set(int(rng(60)));
                 SCOPED_TRACE(cv::format("%d, %g, %g", size, decay, scale));
                 const auto [samples, expected] = knownSpectrum(size, decay, scale, rng);
                 const cvx::PCA pca(samples, cv::Mat::zeros(1, size, CV_64F), cv::PCA::DATA_AS_ROW);
