@@ -40,7 +40,6 @@ std::string onDevice(const Request& request, const runtime::DeviceTraits& traits
              matrixView(mean, mean.rows > 1), int(hasMean), count, variables, parts);
 
     WeightTotals totals;
-
     std::string algorithm = runOnDevice(swapped(deviations, request), traits, totals);
     runtime::forbidFallback();  // The result may have been written over the samples.
     if (output)

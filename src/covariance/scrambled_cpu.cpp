@@ -131,10 +131,8 @@ std::string scrambledOnCpu(const Request& request) {
             multiplyFew(deviations, count, variables, request.divisor, covar);
         } else {
             const Mat copy = centredCopy(deviations, count, variables, request.resultDepth);
-
             Request products = swapped(copy, request);
             products.byColumns = true;
-
             products.covar = covar;
             WeightTotals totals;
             algorithm = runOnCpu(products, totals);
