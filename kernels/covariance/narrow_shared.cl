@@ -31,4 +31,8 @@ accumulate(KERNEL_JOB_PARAMETERS, global const Centre* allCentres, global const 
         tallies[get_group_id(0) * TALLIES_PER_SLOT + (i < FIRST_Y ? i : TILE + i - FIRST_Y)] =
             tally;
     }
+#if !PTX && GROUP > 1
+    // As in tile_shared.cl, for PoCL.
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
 }

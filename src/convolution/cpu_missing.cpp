@@ -19,11 +19,10 @@ struct Method {
 
 /// Whether floats give each quotient, however small its coverage, unless pixels are faint.
 bool sufficeFloats(const Job<Mat>& job, ConvolveAlgorithm algorithm) {
-    return std::all_of(job.targets.begin(), job.targets.end(), [&](const Target<Mat>& target) {
-        const Filter& filter = *target.filter;
-        return filter.hasOneSign() && filter.leastWeight() >= leastFloatWeight &&
-               leastCoverage(filter, algorithm, CV_32F, CV_32F) == 0;
-    });
+    return hasSafeWeights(job, leastFloatWeight) &&
+           std::all_of(job.targets.begin(), job.targets.end(), [&](const Target<Mat>& target) {
+               return leastCoverage(*target.filter, algorithm, CV_32F, CV_32F) == 0;
+           });
 }
 
 Method methodOf(const Job<Mat>& job, ConvolveAlgorithm forced) {

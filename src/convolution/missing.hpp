@@ -6,6 +6,15 @@
 
 namespace cv::cvx::convolution {
 
+/// Whether no weights can cancel, and none is below `least`. Otherwise a sum in floats over those
+/// that are left may lose all its digits.
+template <typename Array>
+bool hasSafeWeights(const Job<Array>& job, double least) {
+    return std::all_of(job.targets.begin(), job.targets.end(), [=](const Target<Array>& target) {
+        return target.filter->hasOneSign() && target.filter->leastWeight() >= least;
+    });
+}
+
 /// The coverage up to which a quotient would magnify the error of `algorithm` beyond the bound, so
 /// that the output must be summed anew. The sums are in `workDepth`, and the job needs `ownDepth`.
 inline double leastCoverage(const Filter& filter, ConvolveAlgorithm algorithm, int workDepth,

@@ -2,6 +2,7 @@
 #include "convolution/missing.hpp"
 #include "convolution/opencl.hpp"
 #include "convolution/opencl_launch.hpp"
+#include "runtime/dispatch.hpp"
 
 namespace cv::cvx::convolution {
 namespace {
@@ -10,6 +11,9 @@ using ocl::Grid;
 
 // The twins of those in kernels/convolution/missing.cl.
 constexpr int run = 8, tileCols = 32, tileRuns = 2;
+
+/// Its products with pixels from 1e-13 on keep all digits of a float.
+constexpr double leastDeviceWeight = 1e-25;
 
 /// An item for each element of `runs` rows, in rows that any group size divides.
 Size gridOf(int width, int runs) {
@@ -22,7 +26,14 @@ ConvolveAlgorithm DeviceBackend::correlateAroundMissing(const Job<UMat>& job,
                                                         const Mask<UMat>& mask,
                                                         ConvolveAlgorithm forced) const {
     const Source<UMat>& source = job.source;
-    const int work = depthAroundMissing(job.problem(), forced, device_, tuning_);
+    const bool needsDoubles = !hasSafeWeights(job, leastDeviceWeight);
+    if (needsDoubles && !device_.fp64)
+        runtime::decline("the device has no fp64, which missing pixels need under weights of both "
+                         "signs or below 1e-25");
+    if (needsDoubles && forced == CONVOLVE_TENSOR)
+        forced = CONVOLVE_DIRECT;
+    const int work =
+        needsDoubles ? CV_64F : depthAroundMissing(job.problem(), forced, device_, tuning_);
     const int channels = source.image.channels(), dstDepth = job.targets.front().dst.depth();
     const Size size = job.outputSize(), kernel = job.kernelSize();
     const Size padded = size + kernel - Size(1, 1);

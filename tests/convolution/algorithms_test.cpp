@@ -129,6 +129,17 @@ TEST(HostAlgorithms, FoldKernelsLongerThanTheImage) {
     }
 }
 
+TEST(DeviceAlgorithms, KeepTheDigitsOfWeightsThatCancelAroundMissingPixels) {
+    const cv::Mat image = cv::Mat_<float>({1, 3}, {3, 3, NAN});
+    cvx::ConvolveOptions options;
+    options.skipMissing = options.correlate = true;
+    cv::UMat result;
+    // What is left of the kernel is 1e-6 of it, and the result is still the value times its sum.
+    cvx::convolve(support::upload(image), result, cv::Matx13d(0.7, -0.699999, 1), options);
+    EXPECT_TRUE(support::ranOnTestDevice());
+    EXPECT_NEAR(support::download(result).at<float>(0, 1), 3 * 1.000001, 5e-6 * 2.4 * 3);
+}
+
 TEST(DeviceAlgorithms, FoldKernelsLongerThanTheImage) {
     cv::RNG random = seeded();
     EXPECT_TRUE(trialOfALongKernel(CV_8UC2, {5, 4}, random).passesOnDevice());
