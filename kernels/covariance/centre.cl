@@ -30,7 +30,7 @@ INLINE CentreItem centreItem(const Job job) {
 }
 
 kernel __attribute__((reqd_work_group_size(HELPER_GROUP, 1, 1))) void
-guessCentres(KERNEL_JOB_PARAMETERS, global Centre* centres, global int* passes) {
+guessCentres(KERNEL_JOB_PARAMETERS, global Centre* centres, global int* passes, real weightSum) {
     typedef JOIN(PIVOT, 4) Seen;  // sum, weight, least, greatest
     local Seen parts[HELPER_GROUP];
     const CentreItem item = centreItem(job);
@@ -60,8 +60,11 @@ guessCentres(KERNEL_JOB_PARAMETERS, global Centre* centres, global int* passes) 
         seen = (Seen)(seen.x + other.x, seen.y + other.y, fmin(seen.z, other.z),
                       fmax(seen.w, other.w));
     }
+    // Samples with a share s of the weight can be 1 / sqrt(s) spreads off. If that is more than a
+    // pass recovers, zero is the better start.
+    const bool isGuessed = seen.y > (WEIGHTED ? 1e-30f * weightSum : 0);
     // Clamping makes the pivot of a constant variable exact.
-    const Centre centre = {seen.y > 0 ? fmin(fmax(seen.x / seen.y, seen.z), seen.w) : 0,
+    const Centre centre = {isGuessed ? fmin(fmax(seen.x / seen.y, seen.z), seen.w) : 0,
                            scaleFor(seen.w - seen.z, 8, 40)};
     centres[centreIndex(job, item.set, item.second, item.variable)] = centre;
     if (item.variable == 0 && !item.second)

@@ -191,7 +191,7 @@ void enqueue(const Request& request, const Inputs<UMat>& in, Launcher& launch,
         launch.startAtSet(first);
         if (plan.centreGroups > 0)
             launch(kernels.guessCentres, sets * plan.centreGroups, plan.helperGroupSize, centres,
-                   passes);
+                   passes, weightSum);
         for (int pass = 0; pass < plan.passes; ++pass) {
             if (pass > 0)
                 launch(kernels.reviewCentres, sets * plan.centreGroups, plan.helperGroupSize,

@@ -101,21 +101,23 @@ RC_GTEST_PROP(Accuracy, HoldsForAnyNumberOfSamples, (uint32_t seed)) {
     RC_ASSERT(bool(result));
 }
 
-TEST(Accuracy, HoldsForAFarSampleOfLittleWeight) {
+TEST(Accuracy, HoldsForFarSamplesOfLittleWeight) {
+    // The first sample, the last, and all that a guess is likely to see.
+    const std::pair<int, cv::Range> layouts[] = {
+        {200, {1, 200}}, {200, {0, 199}}, {20000, {10000, 10010}}};
     for (const double distance : {3.4e38, 1e90})
-        for (const int place : {0, 199}) {
-            cv::Mat_<double> samples(200, 2), reliabilities(200, 1);
+        for (const auto& [count, heavy] : layouts) {
+            cv::Mat_<double> samples(count, 2, distance);
+            cv::Mat_<double> reliabilities(count, 1, 1 / (count * distance * distance));
             cv::RNG rng(2);
-            rng.fill(samples, cv::RNG::NORMAL, 5, 1);
-            rng.fill(reliabilities, cv::RNG::UNIFORM, 0.5, 1);
-            samples(place, 0) = distance;
-            reliabilities(place) = 1 / (distance * distance);
+            rng.fill(samples.rowRange(heavy), cv::RNG::NORMAL, 5, 1);
+            rng.fill(reliabilities.rowRange(heavy), cv::RNG::UNIFORM, 0.5, 1);
             cv::UMat covar, mean;
             cvx::covariance(support::upload(samples), covar, mean, noArray(), noArray(), 1, CV_64F,
                             cvx::SAMPLES_IN_ROWS, reliabilities);
             EXPECT_TRUE(support::ranOnTestDevice());
             EXPECT_TRUE(matches(covar, mean, reference(samples, 1, {{}, {}, reliabilities})))
-                << distance << " at " << place;
+                << distance << ", heavy from " << heavy.start;
         }
 }
 
