@@ -30,6 +30,7 @@ struct SweepOptions {
     std::vector<std::string> selectors;  ///< As for bench.
     int firstSeed = 1, cases = 100;
     double minValues = 256, maxValues = 1e7;  ///< In one input.
+    double seconds = 1e9;                     ///< No case starts later.
     int rows = 5;                             ///< Of each ranking.
     bool skipCpu = false;
     bool skipStock = false;

@@ -59,6 +59,8 @@ int main(int argc, char** argv) try {
         ->check(CLI::Range(256.0, 2e9));
     sweep->add_option("--max-values", random.maxValues, "The most values in an input")
         ->check(CLI::Range(256.0, 2e9));
+    sweep->add_option("--seconds", random.seconds, "Start no case after this long")
+        ->check(CLI::PositiveNumber);
     sweep->add_option("--rows", random.rows, "How many cases each ranking shows")
         ->check(CLI::PositiveNumber);
     sweep->add_flag("--no-cpu", random.skipCpu, "Leave out the CPU path");

@@ -129,7 +129,11 @@ int sweep(const SweepOptions& options) {
         runners.push_back({device.selector, device.selector, false});
 
     std::vector<std::vector<Timing>> timings(runners.size());
-    for (int i = 0; i < options.cases; ++i) {
+    const int64 start = cv::getTickCount();
+    const auto isLate = [&] {
+        return double(cv::getTickCount() - start) > options.seconds * cv::getTickFrequency();
+    };
+    for (int i = 0; i < options.cases && !isLate(); ++i) {
         workloads::RandomCase c =
             workloads::randomCase(seeds[i], options.minValues, options.maxValues);
         if (options.skipStock)
