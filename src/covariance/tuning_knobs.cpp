@@ -204,7 +204,8 @@ void addVectorKnob(std::vector<Knob>& list, const std::string& name, Step step) 
         return traits.isCpu && (step == S::Float || traits.fp64);
     };
     Knob& knob = list.emplace_back(knobOf(name, suits, casesOf(step, 304, Use::Rows)));
-    for (const int tile : {64, 128})
+    // Larger tiles of doubles would take half a megabyte of a thread's stack.
+    for (const int tile : {step == S::Double ? 32 : 128, 64})
         for (const int vectors : {2, 3, 4})
             knob.offer(format("tile %d, vectors %d", tile, vectors), [=](Tuning& tuning) {
                 (step == S::Double ? tuning.doubleVectors : tuning.floatVectors) = {tile, vectors};

@@ -4,6 +4,8 @@
 #include "runtime/selection.hpp"
 #include "transfer/host_copy.hpp"
 
+#include <opencv2/cvx/transfer.hpp>
+
 #include <array>
 #include <atomic>
 #include <cstring>
@@ -15,6 +17,9 @@ namespace {
 
 constexpr size_t maxRecentMaps = 16, maxRecentBytes = size_t(512) << 20;
 
+constexpr unsigned patchSide = 128;  ///< A multiple of every step.
+constexpr size_t leastThreadedLength = 1 << 18;
+
 template <typename Lane>
 Mat pack(const Map& map, const Packing& packing) {
     const size_t variables = map.variables(), outputs = map.outputs(), step = packing.step;
@@ -25,7 +30,10 @@ Mat pack(const Map& map, const Packing& packing) {
     const size_t block = step > 1 ? paddedOutputs : packing.chunk;
     constexpr int rowLength = 64;
     const size_t length = centreLength + paddedOutputs * (1 + paddedVariables);
-    Mat_<Lane> packed(int(divUp(length, rowLength)), rowLength, Lane(0));
+    Mat_<Lane> packed(int(divUp(length, rowLength)), rowLength);
+    transfer::inStripes(packed.total() * sizeof(Lane), [&](size_t begin, size_t end) {
+        std::memset(packed.data + begin, 0, end - begin);
+    });
     Lane *centre = packed[0], *bias = centre + centreLength, *matrix = bias + paddedOutputs;
 
     // Steps are read in quads, of which the last ends at the last variable.
@@ -39,27 +47,49 @@ Mat pack(const Map& map, const Packing& packing) {
     };
     for (size_t place = 0; map.centre.data && place < paddedVariables; ++place)
         centre[place] = Lane(map.centre[variableAt(place)]);
+    const size_t stride = map.isTransposed ? map.matrix.step1() : 1;
+    const auto rowOf = [&](size_t o) {
+        return map.isTransposed ? map.row(0) + o : map.row(int(o));
+    };
+    const auto scaleOf = [&](size_t o) { return map.scales.data ? map.scales[o] : 1; };
+    const auto inThreads = [&](size_t tasks, const auto& run) {
+        const auto runSome = [&](const Range& some) {
+            for (int task = some.start; task < some.end; ++task)
+                run(size_t(task));
+        };
+        length > leastThreadedLength ? parallel_for_({0, int(tasks)}, runSome, 4 * getNumThreads())
+                                     : runSome({0, int(tasks)});
+    };
+    // A patch of the matrix stays in the cache while its rows are interleaved.
+    const size_t patchesAcross = divUp(variables, patchSide);
+    inThreads(patchesAcross * divUp(outputs, patchSide), [&](size_t patch) {
+        const size_t left = patch % patchesAcross * patchSide,
+                     top = patch / patchesAcross * patchSide;
+        const size_t right = std::min(left + patchSide, variables);
+        for (size_t o = top; o < std::min(top + patchSide, outputs); ++o) {
+            const Reals row = rowOf(o);
+            const double scale = scaleOf(o);
+            Lane* target = matrix + (o / block * paddedVariables + left) * block + o % block * step;
+            for (size_t first = left; first < right; first += step, target += block * step)
+                for (size_t v = first; v < std::min(first + step, right); ++v)
+                    target[placeOf(v) - first] = Lane(scale * row[v * stride]);
+        }
+    });
     const bool roundsCentre = map.centre.data && map.centre.isDouble && sizeof(Lane) == 4;
-    for (size_t o = 0; o < outputs; ++o) {
-        const Reals row = map.isTransposed ? map.row(0) + o : map.row(int(o));
-        const size_t stride = map.isTransposed ? map.matrix.step1() : 1;
-        const double scale = map.scales.data ? map.scales[o] : 1;
-        Lane* target = matrix + o / block * block * paddedVariables + o % block * step;
-        for (size_t first = 0; first < variables; first += step, target += block * step)
-            for (size_t v = first; v < std::min(first + step, variables); ++v)
-                target[placeOf(v) - first] = Lane(scale * row[v * stride]);
+    inThreads(outputs, [&](size_t o) {
         // The bias makes up for the rounding of the centre.
         double sum = map.bias.data ? map.bias[o] : 0;
         for (size_t v = 0; roundsCentre && v < variables; ++v)
-            sum += scale * row[v * stride] * (centre[placeOf(v)] - map.centre[v]);
+            sum += scaleOf(o) * rowOf(o)[v * stride] * (centre[placeOf(v)] - map.centre[v]);
         bias[o] = Lane(sum);
-    }
+    });
     return std::move(packed);
 }
 
 UMat upload(const Map& map, const Packing& packing) {
-    return runtime::deviceInput(
-        (packing.laneDepth == CV_64F ? pack<double> : pack<float>)(map, packing));
+    UMat array;
+    ocl::upload((packing.laneDepth == CV_64F ? pack<double> : pack<float>)(map, packing), array);
+    return runtime::deviceInput(array);
 }
 
 /// All that an upload depends on, but for the numbers.

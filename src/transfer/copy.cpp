@@ -154,8 +154,9 @@ private:
 
     void copyOnHost(size_t first, size_t length, uchar* stage) const {
         const size_t run = host_.isContinuous() ? bytes_ : rowBytes_;
-        for (size_t done = 0; done < length;) {
-            const size_t row = (first + done) / run, column = (first + done) % run;
+        // Rows may be a few bytes, for which a division would take longer than the copy.
+        size_t column = first % run;
+        for (size_t done = 0, row = first / run; done < length; ++row, column = 0) {
             const size_t count = std::min(length - done, run - column);
             uchar* own = host_.data + row * host_.step[0] + column;
             if (direction_ == Direction::Up)

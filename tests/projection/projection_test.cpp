@@ -154,9 +154,9 @@ TEST(Maps, MatchTheirDefinitionsOnRandomShapes) {
                    rng.uniform(0, 2) ? CV_32F : CV_64F, decltype(MapCase::form)(rng.uniform(0, 5))},
                   rng);
     }
+    checkMaps({40, 600, 530, CV_16S, CV_32F, MapCase::Rows}, rng);
     if (support::hasDevice())
         return;
-    checkMaps({40, 600, 530, CV_16S, CV_32F, MapCase::Rows}, rng);
     checkMaps({3, 600, 270, CV_32F, CV_32F, MapCase::Columns}, rng);
 }
 
