@@ -156,22 +156,22 @@ Defines weightDefines(const Shape& shape, const DeviceTraits& traits) {
     return defines;
 }
 
-Defines deviationDefines(int depth, int resultDepth, const DeviceTraits& traits) {
-    Shape shape;
-    shape.depth = depth;
-    const bool doubles = resultDepth == CV_64F || depth == CV_32S || depth == CV_64F;
+DeviationPlan planDeviations(const Shape& shape, const DeviceTraits& traits) {
+    const bool doubles =
+        shape.resultDepth == CV_64F || shape.depth == CV_32S || shape.depth == CV_64F;
     Defines defines;
     addNumberDefines(defines, shape, Centring::First, doubles, doubles, traits);
-    return defines.set("RESULT", runtime::depthName(resultDepth));
-}
-
-int deviationParts(int count, int variables, bool byColumns, const DeviceTraits& traits) {
-    if (traits.isCpu)
-        return 1;
-    const int64_t toFillDevice = ceilDiv(int64_t(1024) * traits.computeUnits, variables);
-    const size_t wanted =
-        std::min<int64_t>(count / 4, byColumns ? 32 : std::max<int64_t>(toFillDevice, count / 64));
-    return floorPowerOfTwo(std::min(wanted, helperGroupSize(traits) / 8));
+    defines.set("RESULT", runtime::depthName(shape.resultDepth));
+    if (traits.isCpu) {
+        const int strip = shape.byColumns ? 64 : 512;
+        return {"covariance/deviations_serial.cl", defines.set("STRIP", strip), 1, strip, 1};
+    }
+    const size_t group = helperGroupSize(traits);
+    const int64_t toFillDevice = ceilDiv(int64_t(1024) * traits.computeUnits, shape.variablesX);
+    const size_t wanted = std::min<int64_t>(
+        shape.count / 4, shape.byColumns ? 32 : std::max<int64_t>(toFillDevice, shape.count / 64));
+    const int parts = floorPowerOfTwo(std::min(wanted, group / 8));
+    return {"covariance/deviations.cl", defines, group, int(group) / parts, parts};
 }
 
 Plan makePlan(const Shape& givenShape, const DeviceTraits& traits, const Tuning& tuning) {

@@ -44,11 +44,17 @@ size_t helperGroupSize(const runtime::DeviceTraits& traits);
 /// What samples.cl needs in order to read the mask and the weights, and nothing else.
 runtime::Defines weightDefines(const Shape& shape, const runtime::DeviceTraits& traits);
 
-/// What deviations.cl needs. Declines if the device cannot serve the depths.
-runtime::Defines deviationDefines(int depth, int resultDepth, const runtime::DeviceTraits& traits);
+/// For the kernel that subtracts the mean before COVAR_SCRAMBLED.
+struct DeviationPlan {
+    const char* file;
+    runtime::Defines defines;
+    size_t groupSize;
+    int variablesPerGroup;
+    int parts;  ///< The work items that share a variable.
+};
 
-/// How many work items of deviations.cl share a variable.
-int deviationParts(int count, int variables, bool byColumns, const runtime::DeviceTraits& traits);
+/// Declines if the device cannot serve the depths.
+DeviationPlan planDeviations(const Shape& shape, const runtime::DeviceTraits& traits);
 
 bool hasTensorCores(Step step, const runtime::DeviceTraits& traits);
 

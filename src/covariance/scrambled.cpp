@@ -18,7 +18,13 @@ std::string onDevice(const Request& request, const runtime::DeviceTraits& traits
     const UMat samples = runtime::deviceInput(request.x);
     const int depth = request.resultDepth, variables = request.variablesOf(samples),
               count = int(request.samplesOf(samples));
-    const runtime::Defines defines = deviationDefines(samples.depth(), depth, traits);
+    Shape shape;
+    shape.count = count;
+    shape.variablesX = variables;
+    shape.depth = samples.depth();
+    shape.resultDepth = depth;
+    shape.byColumns = request.byColumns;
+    const DeviationPlan plan = planDeviations(shape, traits);
     // Padding aligns each row.
     const int pitch = int(std::min<size_t>(alignSize(samples.cols, 4), INT_MAX));
     const runtime::Scratch scratch(size_t(samples.rows) * pitch * CV_ELEM_SIZE(depth));
@@ -30,14 +36,13 @@ std::string onDevice(const Request& request, const runtime::DeviceTraits& traits
         output.emplace(request.meanX, request.meanSize(samples), depth,
                        std::initializer_list<UMat>{samples});
     const UMat mean = hasMean ? runtime::deviceInput(request.about) : output->array();
-    const size_t group = helperGroupSize(traits);
-    const int parts = deviationParts(count, variables, request.byColumns, traits);
-    runtime::builtinKernel("covariance/deviations.cl", "subtractMean", defines)
-        .run(ocl::Grid::ofGroups({divUp(size_t(variables), unsigned(group / parts))}, {group}),
+    runtime::builtinKernel(plan.file, "subtractMean", plan.defines)
+        .run(ocl::Grid::ofGroups({divUp(size_t(variables), plan.variablesPerGroup)},
+                                 {plan.groupSize}),
              KernelArg::PtrReadOnly(samples), matrixView(samples, request.byColumns), scratch.arg(),
              matrixView(deviations, request.byColumns),
              hasMean ? KernelArg::PtrReadOnly(mean) : KernelArg::PtrWriteOnly(mean),
-             matrixView(mean, mean.rows > 1), int(hasMean), count, variables, parts);
+             matrixView(mean, mean.rows > 1), int(hasMean), count, variables, plan.parts);
 
     WeightTotals totals;
     std::string algorithm = runOnDevice(swapped(deviations, request), traits, totals);

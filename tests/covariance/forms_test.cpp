@@ -204,7 +204,8 @@ const Case cases[] = {
     {H::Gpu, Sets, 7, 4501, 3, CV_16S, CV_32F, Rows},
     {H::Gpu, Rects, 40, 50, 3, CV_32F, CV_32F, Image},
     {H::Gpu, Scrambled, 1, 301, 70, CV_32F, CV_32F, ColumnsRoi},
-    {H::Own, List, 7, 37, 19, CV_8U, CV_64F, Rows},
+    {H::Own, Scrambled, 1, 130, 3, CV_32F, CV_32F, ColumnsRoi},
+    {H::Own, List, 7, 97, 19, CV_8U, CV_64F, Rows},
 };
 INSTANTIATE_TEST_SUITE_P(Forms, EachForm, testing::ValuesIn(cases));
 
