@@ -36,8 +36,8 @@ subtractMean(global const uchar* restrict samples, const View from,
     }
     for (int sample = 0; sample < count; ++sample)
         FOR_STRIP(k)
-        ENTRY(RESULT, deviations, to, sample, k) =
-            (ENTRY(T, samples, from, sample, k) - pivot[k]) - rest[k];
+    ENTRY(RESULT, deviations, to, sample, k) =
+        (ENTRY(T, samples, from, sample, k) - pivot[k]) - rest[k];
     if (!hasMean)
         FOR_STRIP(k) MEAN(k) = pivot[k] + rest[k];
 }
