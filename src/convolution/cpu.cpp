@@ -12,7 +12,7 @@ size_t widthOf(const Mat& image) {
 /// Calls `run` with ranges of an image's rows.
 template <typename Run>
 void inRows(const Mat& image, const Run& run) {
-    inParallel(image.rows, 5.0 * widthOf(image) * image.rows, run);
+    runtime::inParallel(image.rows, 5.0 * widthOf(image) * image.rows, run);
 }
 
 template <typename Work>

@@ -292,7 +292,7 @@ void correlateInTiles(const Job<Mat>& job, bool separably, double taps) {
     const int channels = job.source.image.channels();
     const double operations =
         (taps + 30) / 4 * size.width * size.height * channels * job.targets.size();
-    const int threads = threadsRepaid(operations) < 2 ? 0 : getNumThreads();
+    const int threads = runtime::repaysThreads(operations) ? getNumThreads() : 0;
     const int widest =
         int(std::max<size_t>(ringBytes / sizeof(Work) / (kernel.height + 3), 256)) / channels;
     const int across = divUp(size.width, std::max(widest, 1));
@@ -301,15 +301,16 @@ void correlateInTiles(const Job<Mat>& job, bool separably, double taps) {
         std::min(divUp((kernel.height < 16 ? 4 : 1) * threads, across), divUp(size.height, 8));
     const Size tile(divUp(size.width, across),
                     std::min(int(alignSize(divUp(size.height, std::max(wanted, 1)), 2)), tallest));
-    inParallel(across * divUp(size.height, tile.height), operations, [&](const Range& tasks) {
-        TileFilter<Work> filter(job, tile, separably);
-        for (int task = tasks.start; task < tasks.end; ++task) {
-            const Point corner(task % across * tile.width, task / across * tile.height);
-            const Rect area = Rect(corner, tile) & Rect({}, size);
-            if (!area.empty())
-                separably ? filter.separable(area) : filter.direct(area);
-        }
-    });
+    runtime::inParallel(
+        across * divUp(size.height, tile.height), operations, [&](const Range& tasks) {
+            TileFilter<Work> filter(job, tile, separably);
+            for (int task = tasks.start; task < tasks.end; ++task) {
+                const Point corner(task % across * tile.width, task / across * tile.height);
+                const Rect area = Rect(corner, tile) & Rect({}, size);
+                if (!area.empty())
+                    separably ? filter.separable(area) : filter.direct(area);
+            }
+        });
 }
 
 }  // namespace

@@ -131,7 +131,7 @@ void correlateInPairs(const Job<Mat>& job, Size length) {
         spectra.push_back(
             target.filter->prepared(key, [&] { return Spectrum<Work>(*target.filter, length); }));
 
-    inParallel(
+    runtime::inParallel(
         divUp(parts, 2), 20.0 * parts * length.width * length.height, [&](const Range& pairs) {
             ComplexTile<Work> tile(length, spectra.size() > 1);
             SpecialPixels inReal, inImaginary;

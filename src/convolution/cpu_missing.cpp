@@ -250,13 +250,14 @@ void correlateInBlocks(const Job<Mat>& job, const Mask<Mat>& mask, const Method&
     const int across = divUp(size.width, block.width);
     const double operations = (30 + std::min(double(kernel.width) * kernel.height, 200.0)) *
                               size.width * size.height * job.source.image.channels();
-    inParallel(across * divUp(size.height, block.height), operations, [&](const Range& blocks) {
-        BlockFilter<Work> filter(job, mask, method);
-        for (int i = blocks.start; i < blocks.end; ++i) {
-            const Point corner(i % across * block.width, i / across * block.height);
-            filter.compute(Rect(corner, block) & Rect({}, size));
-        }
-    });
+    runtime::inParallel(
+        across * divUp(size.height, block.height), operations, [&](const Range& blocks) {
+            BlockFilter<Work> filter(job, mask, method);
+            for (int i = blocks.start; i < blocks.end; ++i) {
+                const Point corner(i % across * block.width, i / across * block.height);
+                filter.compute(Rect(corner, block) & Rect({}, size));
+            }
+        });
 }
 
 }  // namespace

@@ -8,12 +8,15 @@
 #define HWY_TARGET_INCLUDE "convolution/cpu_rows.cpp"
 #include <hwy/foreach_target.h>
 
+#include "runtime/simd_load.hpp"
+
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace cv::cvx::convolution::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using runtime::HWY_NAMESPACE::load;
 
 template <typename Work>
 using Tag = hn::CappedTag<Work, maxLanes>;
@@ -30,20 +33,6 @@ HWY_INLINE void inVectors(size_t count, const Step& step) {
     for (size_t i = 0; i + lanes < count; i += lanes)
         step(i);
     step(count - lanes);
-}
-
-template <typename Work, typename Pixel>
-HWY_INLINE hn::Vec<Tag<Work>> loadAs(const Pixel* from) {
-    const Tag<Work> d;
-    const auto pixels = hn::LoadU(hn::Rebind<Pixel, Tag<Work>>(), from);
-    if constexpr (std::is_same_v<Pixel, Work>)
-        return pixels;
-    else if constexpr (sizeof(Pixel) == 4)
-        return hn::PromoteTo(d, pixels);
-    else if constexpr (sizeof(Work) == 4)
-        return hn::ConvertTo(d, hn::PromoteTo(hn::Rebind<int, Tag<Work>>(), pixels));
-    else
-        return hn::PromoteTo(d, hn::PromoteTo(hn::Rebind<int, Tag<Work>>(), pixels));
 }
 
 template <typename Work, typename Pixel>
@@ -92,8 +81,9 @@ void widen(const uchar* row, const RowSpan& span, Work* HWY_RESTRICT to) {
     if (std::is_same_v<Pixel, Work> && span.stride == 1 && span.inside >= longRow)
         std::copy_n(from, span.inside, to);
     else if (span.stride == 1 && span.inside >= hn::Lanes(d))
-        inVectors<Work>(span.inside,
-                        [&](size_t i) HWY_ATTR { hn::StoreU(loadAs<Work>(from + i), d, to + i); });
+        inVectors<Work>(span.inside, [&](size_t i) HWY_ATTR {
+            hn::StoreU(load(Tag<Work>(), from + i), d, to + i);
+        });
     else
         for (size_t i = 0; i < span.inside; ++i)
             to[i] = Work(from[i * span.stride]);
@@ -146,7 +136,7 @@ void splitMissing(Work* values, const uchar* mask, size_t count, Work* presence,
         const auto value = hn::LoadU(d, values + i);
         auto isMissing = hn::IsNaN(value);
         if (mask)
-            isMissing = hn::Or(isMissing, hn::Eq(loadAs<Work>(mask + i), hn::Zero(d)));
+            isMissing = hn::Or(isMissing, hn::Eq(load(Tag<Work>(), mask + i), hn::Zero(d)));
         const auto kept = hn::IfThenZeroElse(isMissing, value), size = hn::Abs(kept);
         hn::StoreU(kept, d, values + i);
         hn::StoreU(hn::IfThenZeroElse(isMissing, hn::Set(d, 1)), d, presence + i);

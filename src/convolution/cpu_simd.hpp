@@ -2,6 +2,7 @@
 #pragma once
 
 #include "convolution/job.hpp"
+#include "runtime/threads.hpp"
 
 // Machines without SSE4 get the scalar code, which saves compiling for one more set.
 #ifndef HWY_DISABLED_TARGETS
@@ -124,21 +125,5 @@ int vectorBytes();
 
 void correlateDirect(const Job<Mat>& job, bool separably);
 void correlateFft(const Job<Mat>& job, Size length);
-
-/// How many threads `operations` in all repay, however many the machine has.
-inline double threadsRepaid(double operations) {
-    constexpr double operationsOfThread = 1e6;
-    return operations / operationsOfThread;
-}
-
-/// Calls `run` with ranges that cover `tasks`, on as many threads as `operations` in all repay.
-template <typename Run>
-void inParallel(int tasks, double operations, const Run& run) {
-    const double ranges = threadsRepaid(operations);
-    if (ranges < 2 || tasks < 2)
-        run(Range(0, tasks));
-    else
-        parallel_for_({0, tasks}, run, std::min(ranges, 4.0 * getNumThreads()));
-}
 
 }  // namespace cv::cvx::convolution

@@ -407,10 +407,8 @@ std::optional<ConvolveAlgorithm> planOnDevice(const Problem& problem, ConvolveAl
 
 int depthAroundMissing(const Problem& problem, ConvolveAlgorithm forced, const DeviceTraits& device,
                        const Tuning& tuning) {
-    // NVIDIA's x.0 models from 8.0 to 10.0 take twice as long in doubles, and most others 64 times.
-    const bool hasQuickDoubles =
-        device.ptxArch >= 80 && device.ptxArch <= 100 && device.ptxArch % 10 == 0;
-    if (!device.fp64 || area(problem.kernel) <= tuning.floatTapsAroundMissing[hasQuickDoubles] ||
+    if (!device.fp64 ||
+        area(problem.kernel) <= tuning.floatTapsAroundMissing[device.isDataCentreGpu()] ||
         planOnDevice(problem, forced, device, tuning) != CONVOLVE_FFT)
         return problem.workDepth;
     Problem wide = problem;

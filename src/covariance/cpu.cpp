@@ -125,15 +125,15 @@ void writeMean(const Request& request, const Moments& moments, int first, int se
     }
 }
 
-/// `about` is null, or has the caller's mean. It is overwritten.
+/// `away` is null, or has the caller's mean, which it replaces with the true one's distance from
+/// it.
 template <typename Result>
 void writeCovariance(const Shape& shape, const Moments& moments, double weight, double divisor,
-                     double* about, bool maySpread, Result* covar, size_t pitch) {
+                     double* away, bool maySpread, Result* covar, size_t pitch) {
     const double factor = 1 / divisor;
     const int rows = shape.variablesX, cols = shape.variablesY;
-    double* away = about;
-    for (int k = 0; about && k < rows; ++k)
-        away[k] = (moments.pivots[k] - about[k]) + moments.offsets[k];
+    for (int k = 0; away && k < rows; ++k)
+        away[k] = (moments.pivots[k] - away[k]) + moments.offsets[k];
     const double* sums = moments.sums + (shape.cross ? rows : 0);
     // Bands keep the mirrored writes within a few cache lines.
     constexpr int band = 16;
@@ -175,8 +175,9 @@ void computeSets(const Request& request, const Inputs<Mat>& in, const Layout& la
     // Preparing a set costs about as much as this many products.
     constexpr double setProducts = 1e4;
     const int threads =
-        shape.sets == 1 ? 1
-                        : threadsFor(shape.sets * (setProducts + productsOf(shape, shape.count)));
+        shape.sets == 1
+            ? 1
+            : runtime::threadsFor(shape.sets * (setProducts + productsOf(shape, shape.count)));
     const bool splitsBySet = threads > 1 && shape.sets >= 4 * threads;
     const auto compute = [&](const Range& sets) {
         Moments moments(shape);

@@ -9,6 +9,8 @@
 #define HWY_TARGET_INCLUDE "covariance/cpu_simd.cpp"
 #include <hwy/foreach_target.h>  // Must come before highway.h.
 
+#include "runtime/simd_load.hpp"
+
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -16,6 +18,7 @@ namespace cv::cvx::cov::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using runtime::HWY_NAMESPACE::load;
 
 /// Word is int32_t for Pairs, float or double.
 template <typename Word>
@@ -47,25 +50,12 @@ struct Kernels {
 
     static HWY_INLINE V one() { return hn::Set(d, isPairs ? Word(0x10001) : Word(1)); }
 
-    template <typename T>
-    static HWY_INLINE V load(const T* values) {
-        const auto stored = hn::LoadU(hn::Rebind<T, D>(), values);
-        if constexpr (std::is_same_v<T, Word>)
-            return stored;
-        else if constexpr (sizeof(T) == 4 || isPairs)
-            return hn::PromoteTo(d, stored);
-        else if constexpr (sizeof(Word) == 4)
-            return hn::ConvertTo(d, hn::PromoteTo(hn::Rebind<int32_t, D>(), stored));
-        else
-            return hn::PromoteTo(d, hn::PromoteTo(hn::Rebind<int32_t, D>(), stored));
-    }
-
     static HWY_INLINE void addToDoubles(V sum, double* target) {
         using Wide = Kernels<double>;
         HWY_ALIGN Word words[lanes];
         hn::Store(sum, d, words);
         for (int k = 0; k < lanes; k += Wide::lanes)
-            hn::StoreU(hn::Add(hn::LoadU(Wide::d, target + k), Wide::load(words + k)), Wide::d,
+            hn::StoreU(hn::Add(hn::LoadU(Wide::d, target + k), load(Wide::d, words + k)), Wide::d,
                        target + k);
     }
 
@@ -106,11 +96,11 @@ struct Kernels {
             const Word root = roots ? Word(roots[row]) : Word(1);
             Word* out = static_cast<Word*>(panel.words) + row * panel.pitch;
             const auto centred = [&](int k) HWY_ATTR {
-                const V pivot = hn::LoadU(d, pivots + k), word = hn::Sub(load(first + k), pivot);
+                const V pivot = hn::LoadU(d, pivots + k), word = hn::Sub(load(d, first + k), pivot);
                 if constexpr (isPairs) {
                     const V low = hn::And(word, hn::Set(d, 0xffff));
                     return hasSecond
-                               ? hn::Or(low, hn::ShiftLeft<16>(hn::Sub(load(second + k), pivot)))
+                               ? hn::Or(low, hn::ShiftLeft<16>(hn::Sub(load(d, second + k), pivot)))
                                : low;
                 } else {
                     return roots ? hn::Mul(word, hn::Set(d, root)) : word;
@@ -254,8 +244,9 @@ struct PlaneKernels : Kernels<double> {
             const double pivot = pivots ? pivots[v] : 0;
             int s = 0;
             for (; part.sampleStep == sizeof(T) && s + lanes <= part.samples; s += lanes)
-                hn::StoreU(hn::Sub(load(reinterpret_cast<const T*>(first) + s), hn::Set(d, pivot)),
-                           d, plane + s);
+                hn::StoreU(
+                    hn::Sub(load(d, reinterpret_cast<const T*>(first) + s), hn::Set(d, pivot)), d,
+                    plane + s);
             HWY_UNROLL(4)
             for (; s < part.samples; ++s)
                 plane[s] = *reinterpret_cast<const T*>(first + s * part.sampleStep) - pivot;

@@ -223,7 +223,7 @@ void sumAbout(const SampleSet& set, Lane lane, bool maySpread, const Sums& into)
                                                     : sumTile;
     const std::vector<Task> tiles = tilesOf(set);
 
-    const int threads = maySpread ? threadsFor(productsOf(shape, set.count())) : 1;
+    const int threads = maySpread ? runtime::threadsFor(productsOf(shape, set.count())) : 1;
     // Equal splits of one tile balance perfectly. Unequal tiles need a few tasks for each thread.
     const int wanted =
         tiles.size() == 1 || threads == 1 ? threads : divUp(8 * threads, unsigned(tiles.size()));

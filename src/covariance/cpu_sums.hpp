@@ -2,6 +2,7 @@
 #pragma once
 
 #include "covariance/cpu_reader.hpp"
+#include "runtime/threads.hpp"
 
 namespace cv::cvx::cov {
 
@@ -17,15 +18,6 @@ Method methodFor(const Shape& shape, int count);
 /// The multiplications of a set, counting those of empty lanes.
 inline double productsOf(const Shape& shape, int count) {
     return double(count) * shape.variablesX * std::max(shape.variablesY, 16);
-}
-
-constexpr double productsPerThread = 1e6, leastSharedProducts = 2 * productsPerThread;
-
-/// How many threads this many multiplications are worth waking.
-inline int threadsFor(double products) {
-    return products < leastSharedProducts
-               ? 1
-               : int(std::min<double>(products / productsPerThread, getNumThreads()));
 }
 
 /// Views of a set's moments. Variables of x come first, then those of y.

@@ -1,10 +1,10 @@
 // COVAR_SCRAMBLED on the CPU. Each sample is a plane, and a block of variables is centred at a
 // time.
 #include "covariance/cpu_planes.hpp"
-#include "covariance/cpu_sums.hpp"
 #include "covariance/paths.hpp"
 #include "covariance/scrambled.hpp"
 #include "runtime/arrays.hpp"
+#include "runtime/threads.hpp"
 
 namespace cv::cvx::cov {
 namespace {
@@ -87,10 +87,7 @@ void multiplyFew(const Deviations& deviations, int count, int variables, double 
             sumStripe(stripe, stripes[stripe].ptr<double>());
         }
     };
-    const Range all(0, int(stripes.size()));
-    threadsFor(productsPerValue * count * variables) > 1
-        ? parallel_for_(all, sumStripes, 4 * getNumThreads())
-        : sumStripes(all);
+    runtime::inParallel(int(stripes.size()), productsPerValue * count * variables, sumStripes);
     write(sumInPairs(stripes).ptr<double>(), 1 / divisor, covar);
 }
 
@@ -107,9 +104,8 @@ Mat centredCopy(const Deviations& deviations, int count, int variables, int dept
             buffer.colRange(0, size).convertTo(copy.colRange(first, first + size), depth);
         }
     };
-    const Range blocks(0, int(divUp(size_t(variables), length)));
-    const int threads = threadsFor(productsPerValue * count * variables);
-    threads > 1 ? parallel_for_(blocks, centreBlocks, 4 * threads) : centreBlocks(blocks);
+    runtime::inParallel(int(divUp(size_t(variables), length)), productsPerValue * count * variables,
+                        centreBlocks);
     return copy;
 }
 

@@ -33,8 +33,7 @@ namespace {
 
 /// NVIDIA's data-centre GPUs, and CPUs, have doubles at half the rate of floats.
 bool hasFastDoubles(const runtime::DeviceTraits& traits) {
-    return traits.ptxArch ? traits.ptxArch == 80 || hasTensorCores(Step::Double, traits)
-                          : traits.isCpu;
+    return traits.ptxArch ? traits.isDataCentreGpu() : traits.isCpu;
 }
 
 Tuning makeDefaults(bool fastDoubles) {

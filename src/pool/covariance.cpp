@@ -77,7 +77,7 @@ bool isLeftToHost(InputArray samples, int layout, const ChunkOptions& chunks) {
     cov::Shape shape;
     shape.variablesX = shape.variablesY = request.variablesOf(samples);
     const size_t count = request.samplesOf(samples);
-    return count < INT_MAX && cov::productsOf(shape, int(count)) < cov::leastSharedProducts;
+    return count < INT_MAX && !runtime::repaysThreads(cov::productsOf(shape, int(count)));
 }
 
 bool goesOn(const ChunkOptions& chunks, double done) {

@@ -4,6 +4,7 @@
 #include "covariance/layout.hpp"
 #include "projection/affine_map.hpp"
 #include "runtime/arrays.hpp"
+#include "runtime/threads.hpp"
 #include "runtime/transpose.hpp"
 
 #include <cstring>
@@ -14,7 +15,6 @@ namespace {
 /// Up to this many variables and outputs, doubles cost little more than floats.
 constexpr int maxAlwaysDouble = 8;
 constexpr int maxFewSamples = 15, minLongRow = 32;
-constexpr double productsWorthAThread = 1e6;
 
 /// The samples or their results.
 struct Side {
@@ -257,7 +257,7 @@ const char* mapInBlocks(const Job& job) {
     const Blocks::Shape shape = Blocks::shapeFor(job);
     const int outputs = job.map.outputs(), blocks = (job.count - 1) / shape.samples + 1;
     const double work = double(job.count) * (job.map.variables() + 8) * (outputs + 8);
-    const int threads = work < 2 * productsWorthAThread ? 1 : getNumThreads();
+    const int threads = runtime::repaysThreads(work) ? getNumThreads() : 1;
     // Too few blocks for the threads are cut between their outputs.
     const int cuts = job.map.isDistance || threads == 1
                          ? 1
@@ -273,11 +273,7 @@ const char* mapInBlocks(const Job& job) {
                     {boundary(cut), boundary(cut + 1)});
         }
     };
-    if (threads > 1)
-        parallel_for_({0, blocks * cuts}, mapParts,
-                      std::min(work / productsWorthAThread, 4.0 * threads));
-    else
-        mapParts({0, blocks});
+    runtime::inParallel(blocks * cuts, work, mapParts);
     return shape.isDouble ? "planes, double" : "planes, float";
 }
 

@@ -11,6 +11,8 @@
 
 #include <hwy/foreach_target.h>  // Must come before highway.h.
 
+#include "runtime/simd_load.hpp"
+
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -18,19 +20,7 @@ namespace cv::cvx::projection::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-
-template <typename D, typename T>
-HWY_INLINE hn::Vec<D> load(D d, const T* values) {
-    const auto stored = hn::LoadU(hn::Rebind<T, D>(), values);
-    if constexpr (std::is_same_v<T, hn::TFromD<D>>)
-        return stored;
-    else if constexpr (sizeof(T) == 4)
-        return hn::PromoteTo(d, stored);
-    else if constexpr (sizeof(hn::TFromD<D>) == 4)
-        return hn::ConvertTo(d, hn::PromoteTo(hn::Rebind<int32_t, D>(), stored));
-    else
-        return hn::PromoteTo(d, hn::PromoteTo(hn::Rebind<int32_t, D>(), stored));
-}
+using runtime::HWY_NAMESPACE::load;
 
 template <typename D, typename T>
 HWY_INLINE void store(hn::Vec<D> values, D d, T* to) {

@@ -2,6 +2,7 @@
 
 #include "runtime/arrays.hpp"
 #include "runtime/selection.hpp"
+#include "runtime/threads.hpp"
 #include "transfer/host_copy.hpp"
 
 #include <opencv2/cvx/transfer.hpp>
@@ -18,7 +19,7 @@ namespace {
 constexpr size_t maxRecentMaps = 16, maxRecentBytes = size_t(512) << 20;
 
 constexpr unsigned patchSide = 128;  ///< A multiple of every step.
-constexpr size_t leastThreadedLength = 1 << 18;
+constexpr double operationsPerEntry = 8;
 
 template <typename Lane>
 Mat pack(const Map& map, const Packing& packing) {
@@ -53,12 +54,11 @@ Mat pack(const Map& map, const Packing& packing) {
     };
     const auto scaleOf = [&](size_t o) { return map.scales.data ? map.scales[o] : 1; };
     const auto inThreads = [&](size_t tasks, const auto& run) {
-        const auto runSome = [&](const Range& some) {
-            for (int task = some.start; task < some.end; ++task)
-                run(size_t(task));
-        };
-        length > leastThreadedLength ? parallel_for_({0, int(tasks)}, runSome, 4 * getNumThreads())
-                                     : runSome({0, int(tasks)});
+        runtime::inParallel(int(tasks), operationsPerEntry * double(length),
+                            [&](const Range& some) {
+                                for (int task = some.start; task < some.end; ++task)
+                                    run(size_t(task));
+                            });
     };
     // A patch of the matrix stays in the cache while its rows are interleaved.
     const size_t patchesAcross = divUp(variables, patchSide);

@@ -23,6 +23,9 @@ struct DeviceTraits {
     /// What tuning found for the device, or null; see tuning.hpp.
     std::shared_ptr<const Choices> choices;
 
+    /// NVIDIA's data-centre GPUs take twice as long in doubles, and most of its others 64 times.
+    bool isDataCentreGpu() const { return ptxArch == 80 || ptxArch == 90 || ptxArch == 100; }
+
     /// For comparisons, so that a plan can be kept while nothing changes.
     auto tied() const {
         return std::tie(isCpu, fp64, computeUnits, floatLanes, ptxArch, maxGroupSize, localMemory,
