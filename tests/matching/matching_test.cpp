@@ -175,7 +175,7 @@ TEST(Matching, GivesAPerfectMatchZero) {
 
 TEST(Matching, IsRightWhereStockOpenCvIsNot) {
     const auto gpu = asGpu();
-    const Mat small = (Mat_<float>(2, 2) << 5, 1, 2, 8), other = (Mat_<float>(2, 2) << 1, 5, 7, 1);
+    const Mat small = Mat_<float>({2, 2}, {5, 1, 2, 8}), other = Mat_<float>({2, 2}, {1, 5, 7, 1});
     EXPECT_NEAR(scoresOf(small, other, TM_SQDIFF_NORMED).at<float>(0), 106 / std::sqrt(94.0 * 76),
                 1e-6);
 
@@ -353,7 +353,7 @@ TEST(BestMatches, LieBetweenPixels) {
         EXPECT_NEAR(matches[0].x, 31.7, 1e-4);
         EXPECT_NEAR(matches[0].y, 20.4, 1e-4);
     }
-    EXPECT_THAT(bestOf((Mat_<float>(1, 3) << 1, 4, 3), TM_CCORR, 1),
+    EXPECT_THAT(bestOf(Mat_<float>({1, 3}, {1, 4, 3}), TM_CCORR, 1),
                 testing::ElementsAre(Point3f(1.25, 0, 4)));
 }
 

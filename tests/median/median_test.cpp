@@ -98,7 +98,7 @@ TEST(Median, WorksInPlaceAndIgnoresTheParent) {
 }
 
 TEST(Percentile, TakesTheRankThatScipyDoes) {
-    const Mat1b row = (Mat1b(1, 5) << 50, 10, 40, 20, 30);
+    const Mat1b row({1, 5}, {50, 10, 40, 20, 30});
     for (const auto& [percent, value] :
          {std::pair(0., 10), {19.9, 10}, {20., 20}, {79.9, 40}, {100., 50}}) {
         Mat1b result;
@@ -108,16 +108,16 @@ TEST(Percentile, TakesTheRankThatScipyDoes) {
 }
 
 TEST(Percentile, TakesAFootprintOfAnyDepthThatLooksLikeAScalar) {
-    const Mat1b column = (Mat1b(4, 1) << 5, 1, 4, 2);
+    const Mat1b column({4, 1}, {5, 1, 4, 2});
     Mat1b result;
     cvx::percentileFilter(column, result, Mat1d(1, 1, 0.5), 50);
     EXPECT_TRUE(identical(result, column));
-    cvx::percentileFilter(column, result, Mat1d((Mat1d(4, 1) << 0, 0, 0, -1)), 50);
-    EXPECT_TRUE(identical(result, Mat1b((Mat1b(4, 1) << 1, 4, 2, 2))));
+    cvx::percentileFilter(column, result, Mat1d({4, 1}, {0, 0, 0, -1}), 50);
+    EXPECT_TRUE(identical(result, Mat1b({4, 1}, {1, 4, 2, 2})));
 }
 
 TEST(Percentile, TakesAnyFootprintAndBorder) {
-    const Mat1b uneven = (Mat1b(2, 4) << 1, 0, 0, 9, 0, 1, 1, 1);
+    const Mat1b uneven({2, 4}, {1, 0, 0, 9, 0, 1, 1, 1});
     EXPECT_TRUE(isExact({{45, 37}, CV_64FC1, uneven, Content::Special, 70, BORDER_CONSTANT}));
     EXPECT_TRUE(
         isExact({{45, 37}, CV_8UC(5), uneven, Content::Noise, 0, BORDER_WRAP, Missing::None, 3}));

@@ -35,7 +35,7 @@ TEST(MedianPlan, ScratchStaysUnderThreeImages) {
 // By the 0-1 principle, a network that selects rightly from all zeros and ones does so from
 // anything.
 TEST(MedianNetwork, SelectsEachRankOfAllBinaryInputs) {
-    const Mat1b footprint = (Mat1b(3, 3) << 1, 1, 0, 1, 1, 1, 0, 1, 1);
+    const Mat1b footprint({3, 3}, {1, 1, 0, 1, 1, 1, 0, 1, 1});
     for (int rank = 0; rank < 7; ++rank) {
         const Network network = selectionNetwork(footprint, rank, {2, 2});
         std::vector<unsigned> values(network.steps.size());

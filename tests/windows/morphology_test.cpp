@@ -215,9 +215,9 @@ TEST(Morphology, HasTheDefaultsOfStock) {
                     identical(resultOf(input, {op, kernel, {-1, -1}, iterations}), expected))
                     << op;
             }
-    Input line(Mat((Mat_<uchar>(1, 5) << 0, 0, 1, 0, 0)));
+    Input line(Mat(Mat_<uchar>({1, 5}, {0, 0, 1, 0, 0})));
     cvx::dilate(line.array(), line.array(), Matx<uchar, 1, 3>(1, 1, 0));
-    EXPECT_TRUE(identical(line.array(), Mat((Mat_<uchar>(1, 5) << 0, 0, 1, 1, 0))));
+    EXPECT_TRUE(identical(line.array(), Mat(Mat_<uchar>({1, 5}, {0, 0, 1, 1, 0}))));
     cvx::erode(line.array(), line.array(), noArray(), {-1, -1}, INT_MAX);
     EXPECT_EQ(countNonZero(support::download(line.array())), 0);
 }
@@ -239,7 +239,7 @@ TEST(Morphology, HitsAndMissesAsStockDoes) {
 }
 
 TEST(Morphology, PassesOverNaNAndKeepsDenormals) {
-    const Input input(Mat((Mat_<float>(1, 7) << 1e-40F, NAN, -2, NAN, NAN, -NAN, INFINITY)));
+    const Input input(Mat(Mat_<float>({1, 7}, {1e-40F, NAN, -2, NAN, NAN, -NAN, INFINITY})));
     const auto filtered = [&](int op) {
         return std::vector<float>(
             resultOf(input, {op, Mat::ones(1, 3, CV_8U), {-1, -1}, 1, BORDER_REPLICATE}));
