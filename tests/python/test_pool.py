@@ -2,6 +2,7 @@ import gc
 import subprocess
 import sys
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -157,6 +158,82 @@ def test_dropping_a_pipeline_waits_and_frees_its_function() -> None:
     del pipeline, work
     gc.collect()
     assert len(seen) == 3 and reference() is None
+
+
+class Owner:
+    """In a cycle with its pipeline, whose work is its method."""
+
+    def __init__(self, before_each=lambda: None) -> None:
+        self.before_each, self.pipeline = before_each, ocl.FramePipeline(self.work)
+
+    def work(self, frame):
+        self.before_each()
+        return frame
+
+
+def is_collected(reference) -> bool:
+    """Gives the frames in flight time to end."""
+    deadline = time.monotonic() + 20
+    while reference() is not None and time.monotonic() < deadline:
+        time.sleep(0.01)
+        gc.collect()
+    return reference() is None
+
+
+def test_a_pipeline_and_its_owner_are_collected() -> None:
+    owner = Owner()
+    owner.pipeline.push(np.eye(2))
+    with pytest.raises(cv2.error, match="is empty"):
+        owner.pipeline.push(None)
+    gc.collect()
+    assert_array_equal(owner.pipeline.pop(), np.eye(2))
+    reference = weakref.ref(owner)
+    del owner
+    gc.collect()
+    assert reference() is None
+
+
+def test_an_exception_that_was_not_popped_keeps_no_owner() -> None:
+    keys = iter("abc")
+    owner = Owner(lambda: {}[next(keys)])
+    for _ in range(3):
+        owner.pipeline.push(np.eye(2))
+    for key in "ab":
+        with pytest.raises(KeyError, match=key):
+            owner.pipeline.pop()
+    reference = weakref.ref(owner)
+    del owner
+    assert is_collected(reference)
+
+
+def test_frames_in_flight_keep_the_owner_whole() -> None:
+    go, ran = threading.Event(), []
+    owner = Owner(lambda: ran.append(go.wait(60) and gc.collect() >= 0))
+    for _ in range(3):
+        owner.pipeline.push(np.eye(2))
+    reference = weakref.ref(owner)
+    del owner
+    gc.collect()
+    assert reference() is not None
+    go.set()
+    assert is_collected(reference) and ran == [True] * 3
+
+
+def test_a_pipeline_may_be_subclassed() -> None:
+    class Doubler(ocl.FramePipeline):
+        def __init__(self) -> None:
+            super().__init__(self.work)
+
+        def work(self, frame):
+            return cv2.add(frame, frame)
+
+    pipeline = Doubler()
+    pipeline.push(np.eye(5))
+    assert_array_equal(pipeline.pop(), 2 * np.eye(5))
+    reference = weakref.ref(pipeline)
+    del pipeline
+    gc.collect()
+    assert reference() is None
 
 
 def test_python_ends_after_the_jobs(device) -> None:

@@ -40,15 +40,23 @@ PyObject* takeException() {
 /// Carries a Python exception through C++, and to another thread.
 class PythonError {
 public:
-    /// Only the first call has an effect, after which no copy needs the interpreter.
+    explicit PythonError(PyObject* owned = takeException())
+        : error_(std::make_shared<Reference>(stolen(owned))) {}
+
+    /// Only the first call gives it, after which no copy needs the interpreter.
+    Reference take() const { return std::move(*error_); }
+
     void raise() const {
-        if (const Reference error = std::move(*error_))
+        if (const Reference error = take())
             PyErr_SetObject(reinterpret_cast<PyObject*>(Py_TYPE(error.get())), error.get());
     }
 
 private:
-    std::shared_ptr<Reference> error_ = std::make_shared<Reference>(stolen(takeException()));
+    std::shared_ptr<Reference> error_;
 };
+
+/// Stands for an exception that waits in PythonFramePipeline::kept.
+struct KeptError {};
 
 PyObject* checked(PyObject* result) {
     if (!result)
@@ -175,11 +183,11 @@ std::shared_ptr<T> withWorkers(T* made) {
 
 /// Calls a Python function of one array, and converts the array that it returns.
 template <typename Array>
-Array callWithArray(const Reference& function, const char* name, Array argument) {
+Array callWithArray(PyObject* function, const char* name, Array argument) {
     argument.allocator = nullptr;  // Or the ROI of a NumPy array would turn into its parent.
     JobLock lock;
     PySafeObject result(
-        checked(PyObject_CallFunction(function.get(), "N", checked(pyopencv_from(argument)))));
+        checked(PyObject_CallFunction(function, "N", checked(pyopencv_from(argument)))));
     if (static_cast<PyObject*>(result) == Py_None)
         CV_Error(Error::StsBadArg, format("%s returned None. Return its result", name));
     if constexpr (std::is_same_v<Array, Mat>)
@@ -280,9 +288,9 @@ Object PythonDevicePool::filterInTiles(InputArray src, OutputArray dst, Size hal
     const auto filter = [own = callable(function, "function")](InputArray tile,
                                                                OutputArray result) {
         if (tile.isUMat())
-            callWithArray(own, "function", tile.getUMat()).copyTo(result);
+            callWithArray(own.get(), "function", tile.getUMat()).copyTo(result);
         else
-            callWithArray(own, "function", tile.getMat()).copyTo(result);
+            callWithArray(own.get(), "function", tile.getMat()).copyTo(result);
     };
     return resultOf([&] {
         return cvx::filterInTiles(*pool_, src, dst, halo, filter, dtype,
@@ -324,9 +332,21 @@ Object PythonDevicePool::convolve(InputArray src, OutputArray dst, InputArray ke
 }
 
 PythonFramePipeline::PythonFramePipeline(Object work, int capacity) {
-    const auto process = [own = callable(work, "work")](const UMat& frame, UMat& result) {
+    {
+        const PyEnsureGIL lock;
+        kept_ = stolen(checked(Py_BuildValue("[O]", callable(work, "work").get())));
+    }
+    const auto process = [list = kept()](const UMat& frame, UMat& result) {
         const std::shared_ptr<void> ending(nullptr, [](void*) { PendingWork::add(-1); });
-        result = callWithArray(own, "work", frame);
+        JobLock lock;
+        const PySafeObject referenceOfPush(list);
+        try {
+            result = callWithArray(PyList_GetItem(list, 0), "work", frame);
+        } catch (const PythonError& error) {
+            if (PyList_Append(list, error.take().get()) < 0)
+                throw PythonError();
+            throw KeptError();
+        }
     };
     pipeline_ = withWorkers(new FramePipeline(process, capacity));
 }
@@ -340,18 +360,32 @@ std::unique_lock<std::mutex> PythonFramePipeline::claim() {
 
 void PythonFramePipeline::push(InputArray frame) {
     const auto claimed = claim();
+    // The collector cannot account for this reference, so it spares all that the work will use.
+    {
+        const PyEnsureGIL lock;
+        Py_INCREF(kept());
+    }
     PendingWork::add(1);
     try {
         pipeline_->push(frame.isUMat() ? download(frame.getUMat()) : frame.getMat());
     } catch (...) {
         PendingWork::add(-1);
+        const PyEnsureGIL lock;
+        Py_DECREF(kept());
         throw;
     }
 }
 
 Object PythonFramePipeline::pop() {
     const auto claimed = claim();
-    return resultOf([&] { return pipeline_->pop(); });
+    return resultOf([&] {
+        try {
+            return pipeline_->pop();
+        } catch (const KeptError&) {
+            const PyEnsureGIL lock;
+            throw PythonError(checked(PyObject_CallMethod(kept(), "pop", "i", 1)));
+        }
+    });
 }
 
 int PythonFramePipeline::size() const {

@@ -395,6 +395,7 @@ Object PythonReduction::locate(Object args, int ddepth, Object mask) const {
 }  // namespace ocl
 }  // namespace cv::cvx
 
+#include "cvx_collector.hpp"
 #include "cvx_pool.hpp"
 
 #endif

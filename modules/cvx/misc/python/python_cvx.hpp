@@ -224,10 +224,15 @@ public:
     /** @brief Whether a pop must come before the next push. */
     CV_WRAP bool full() const;
 
+    /// A list of all the Python objects that it holds: the work, and then the exceptions of the
+    /// frames that are still to be popped.
+    PyObject* kept() const { return kept_.get(); }
+
 private:
     std::unique_lock<std::mutex> claim();
 
     std::mutex inUse_;
+    std::shared_ptr<PyObject> kept_;
     std::shared_ptr<FramePipeline> pipeline_;
 };
 
