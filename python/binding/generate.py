@@ -25,6 +25,13 @@ STOCK_HEADERS = [
     "imgproc.hpp",
     "imgproc/bindings.hpp",
 ]
+# For the sources of OpenCV's extension.
+PATCHES = {
+    'MODULESTR "cv2"': f'MODULESTR "{MODULE}"',
+    "#   define Py_LIMITED_API": "//",
+    # An instance of a Python subclass is allocated in another way.
+    "PyObject_Del(self)": "((freefunc)PyType_GetSlot(Py_TYPE(self), Py_tp_free))(self)",
+}
 
 
 def readable(doxygen: str) -> str:
@@ -109,8 +116,10 @@ def main() -> None:
         folder.mkdir(parents=True)
 
     for file in tools.glob("*.[ch]pp"):
-        text = file.read_text("utf-8").replace('MODULESTR "cv2"', f'MODULESTR "{MODULE}"')
-        (source / file.name).write_text(text.replace("#   define Py_LIMITED_API", "//"), "utf-8")
+        text = file.read_text("utf-8")
+        for old, new in PATCHES.items():
+            text = text.replace(old, new)
+        (source / file.name).write_text(text, "utf-8")
     converters = [
         core / "pyopencv_core.hpp",
         core / "pyopencv_umat.hpp",

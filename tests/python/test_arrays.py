@@ -38,6 +38,32 @@ def test_a_cube_is_an_ordinary_argument(arrays, rng, bands) -> None:
     assert_array_equal(arrays.unwrap(arrays.wrap(cube)), cube)
 
 
+def test_a_list_may_hold_bool(rng) -> None:
+    image, kernel = rng.random((20, 30)), rng.random((3, 5)) > 0.3
+    first, second = cvx.createConvolverBank([kernel, ~kernel]).applyBank(image)
+    assert_allclose(first, ndimage.convolve(image, kernel, mode="mirror"), atol=1e-12)
+    assert_allclose(second, ndimage.convolve(image, ~kernel, mode="mirror"), atol=1e-12)
+
+
+def test_a_banks_results_are_not_copied(rng) -> None:
+    image = rng.random((20, 30, 3))
+    bank = cvx.createConvolverBank([np.ones((1, 1)), np.full((1, 1), 2.0)])
+    first = bank.applyBank(image)
+    assert not any(result.flags.owndata for result in first)
+    dst = [np.empty_like(image), np.empty_like(image)]
+    assert all(a is b for a, b in zip(bank.applyBank(-image, dst), dst, strict=True))
+    bank.applyBank(image + 1)
+    assert_array_equal([*first, *dst], [image, 2 * image, -image, -2 * image])
+
+
+def test_rows_may_overlap(rng) -> None:
+    windows = np.lib.stride_tricks.sliding_window_view(rng.random(100), 5)
+    mask = cv2.UMat(np.ones((len(windows), 1), np.uint8))
+    covar, _ = cvx.covariance(windows, mask=mask)
+    assert cvx.lastExecution().openCL
+    assert_allclose(covar.get(), np.cov(windows.T), atol=1e-13)
+
+
 def test_a_numpy_kernel_stays_on_the_host(rng) -> None:
     image, kernel = cv2.UMat(rng.random((20, 30), np.float32)), rng.random((3, 3))
     cvx.filter2D(image, -1, kernel)
@@ -50,6 +76,11 @@ def test_a_numpy_kernel_stays_on_the_host(rng) -> None:
 def test_a_constructor_raises_opencvs_error() -> None:
     with pytest.raises(cv2.error, match="is empty"):
         cvx.Convolver(None)
+
+
+def test_none_is_no_storage() -> None:
+    with pytest.raises(cv2.error, match="storage is not open"):
+        cvx.CovarianceAccumulator().write(None)
 
 
 def test_the_umat_of_another_opencv_is_named() -> None:

@@ -45,6 +45,15 @@ def test_kernel_refuses_to_lose_a_result(image) -> None:
         assert not dst.any()
 
 
+def test_a_pointer_to_long_gets_no_narrowed_array() -> None:
+    shift = ocl.Kernel("kernel void shift(global long* p) { p[get_global_id(0)] <<= 40; }", "shift")
+    values = np.arange(4, dtype=np.int64)
+    with pytest.raises(cv2.error, match="argument 1 has integers of 64 bits"):
+        shift.run([4], [values])
+    shift.run([4], [values.view(np.int32)])
+    assert values.tolist() == [value << 40 for value in range(4)]
+
+
 def test_every_kind_of_value() -> None:
     kernel = ocl.Kernel(
         """typedef struct { int a; float b; } Pair;

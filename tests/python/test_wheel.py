@@ -43,10 +43,25 @@ def test_rois_and_empty_umats(rng) -> None:
         roi.__array__(copy=False)
 
 
+def test_a_sliding_window_is_uploaded(rng) -> None:
+    windows = np.lib.stride_tricks.sliding_window_view(rng.random(100), 5)
+    assert_array_equal(cvx.UMat(windows), windows)
+
+
 def test_a_umat_of_bool_is_a_mask(rng) -> None:
     image, mask = rng.random((9, 8, 2)), rng.random((9, 8)) > 0.5
     _, mean = cvx.covariance(cvx.UMat(image), mask=cvx.UMat(mask))
     assert np.allclose(mean, image[mask].mean(axis=0))
+
+
+def test_a_class_may_be_subclassed() -> None:
+    class Named(cvx.UMat):
+        name: str
+
+    for _ in range(100):
+        umat = Named(np.eye(2))
+        umat.name = "eye"
+    assert (umat.name, umat.shape) == ("eye", (2, 2))
 
 
 def test_cvx_names_come_before_stock_ones() -> None:

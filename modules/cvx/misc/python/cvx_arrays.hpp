@@ -36,6 +36,18 @@ static std::string foreignUMatMessage(const std::string& name) {
            "UMats with " + own + ", or pass the array from its get()";
 }
 
+/// As in a sliding window. OpenCV takes such a view as it is, and then uploads other values.
+static bool rowsOverlap(PyObject* object) {
+    if (!PyArray_Check(object))
+        return false;
+    auto* array = reinterpret_cast<PyArrayObject*>(object);
+    const npy_intp *sizes = PyArray_DIMS(array), *strides = PyArray_STRIDES(array);
+    for (int i = 1; i < PyArray_NDIM(array); ++i)
+        if (sizes[i - 1] > 1 && sizes[i] > 1 && strides[i - 1] < strides[i] * sizes[i])
+            return !PyArray_IS_C_CONTIGUOUS(array);
+    return false;
+}
+
 /// OpenCV's converter, for a Mat or a UMat. More bands than a pixel has channels give a third
 /// dimension, as they do in OpenCV 4.6.
 template <typename Array>
@@ -44,6 +56,10 @@ static bool toArray(PyObject* object, Array& array, const ArgInfo& info) try {
         return pyopencv_to(object, array, info);
     if (isForeignUMat(object))
         return failmsg("%s", foreignUMatMessage(info.name).c_str());
+    if (!info.outputarg && rowsOverlap(object)) {
+        PySafeObject packed(PyArray_NewCopy(reinterpret_cast<PyArrayObject*>(object), NPY_CORDER));
+        return isSet(packed) && toArray(packed, array, info);
+    }
 #if CV_VERSION_MAJOR >= 5
     constexpr uint32_t isOutput = 1, hasNoChannels = 8;
     if (auto* given = reinterpret_cast<PyArrayObject*>(object);
@@ -84,6 +100,47 @@ static bool toOwnArray(PyObject* object, Array& array, const ArgInfo& info) {
 #endif
 }
 
+static bool isList(PyObject* object) {
+    return PyList_Check(object) || PyTuple_Check(object);
+}
+
+template <typename Array>
+static bool toOwnArrays(PyObject* object, std::vector<Array>& arrays, const ArgInfo& info) {
+    if (!object || !isList(object))
+        return ::pyopencv_to_safe(object, arrays, info);
+    arrays.resize(PySequence_Size(object));
+    for (size_t i = 0; i < arrays.size(); ++i) {
+        PySafeObject item(PySequence_GetItem(object, Py_ssize_t(i)));
+        if (!isSet(item) || !toOwnArray(item, arrays[i], info))
+            return false;
+    }
+    return true;
+}
+
+/// An array in the Mat's own memory. OpenCV's converter would copy it.
+static PyObject* viewOf(const Mat& array) {
+    const bool mayBeNumPys = array.allocator && array.allocator != Mat::getDefaultAllocator();
+    if (array.empty() || array.dims != 2 || mayBeNumPys)
+        return pyopencv_from(array);
+    PySafeObject sample(pyopencv_from(Mat(1, 1, array.depth()))),
+        owner(PyCapsule_New(new Mat(array), nullptr, [](PyObject*capsule) {
+            delete static_cast<Mat*>(PyCapsule_GetPointer(capsule, nullptr));
+        }));
+    if (!isSet(sample) || !isSet(owner))
+        return nullptr;
+    auto* like = reinterpret_cast<PyArrayObject*>(static_cast<PyObject*>(sample));
+    if (size_t(PyArray_STRIDE(like, 1)) != array.elemSize1())  // A depth that NumPy lacks.
+        return pyopencv_from(array);
+    npy_intp shape[] = {array.rows, array.cols, array.channels()};
+    npy_intp steps[] = {npy_intp(array.step[0]), npy_intp(array.step[1]), PyArray_STRIDE(like, 1)};
+    PyObject* view =
+        PyArray_New(&PyArray_Type, array.channels() > 1 ? 3 : 2, shape, PyArray_TYPE(like), steps,
+                    array.data, 0, NPY_ARRAY_WRITEABLE, nullptr);
+    if (view)
+        PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(view), owner.release());
+    return view;
+}
+
 /// Beside a UMat, OpenCV uploads every array. These would come straight back, and the call would
 /// wait for the device both times.
 static bool isReadOnHost(std::string_view name) {
@@ -108,6 +165,21 @@ static bool pyopencv_to_safe(PyObject* object, UMat& array, const ArgInfo& info)
     return true;
 } catch (const std::exception& error) {
     return failmsg("%s cannot be copied: %s", info.name, error.what());
+}
+
+static bool pyopencv_to_safe(PyObject* object, std::vector<Mat>& arrays, const ArgInfo& info) {
+    return toOwnArrays(object, arrays, info);
+}
+
+static bool pyopencv_to_safe(PyObject* object, std::vector<UMat>& arrays, const ArgInfo& info) {
+    return toOwnArrays(object, arrays, info);
+}
+
+/// None gives a storage that is not open, and not a null pointer. OpenCV 4.6 does so itself.
+[[maybe_unused]] static bool pyopencv_to_safe(PyObject* object, Ptr<FileStorage>& storage,
+                                              const ArgInfo& info) {
+    storage = makePtr<FileStorage>();
+    return ::pyopencv_to_safe(object, storage, info);
 }
 
 namespace ocl {

@@ -68,27 +68,8 @@ PyObject* toPython(bool value) {
     return PyBool_FromLong(value);
 }
 
-/// An array in the Mat's own memory. OpenCV's converter would copy it.
 PyObject* toPython(const Mat& array) {
-    if (array.empty() || array.dims != 2)
-        return pyopencv_from(array);
-    PySafeObject sample(pyopencv_from(Mat(1, 1, array.depth()))),
-        owner(PyCapsule_New(new Mat(array), nullptr, [](PyObject*capsule) {
-            delete static_cast<Mat*>(PyCapsule_GetPointer(capsule, nullptr));
-        }));
-    if (!isSet(sample) || !isSet(owner))
-        return nullptr;
-    auto* like = reinterpret_cast<PyArrayObject*>(static_cast<PyObject*>(sample));
-    if (size_t(PyArray_STRIDE(like, 1)) != array.elemSize1())  // A depth that NumPy lacks.
-        return pyopencv_from(array);
-    npy_intp shape[] = {array.rows, array.cols, array.channels()};
-    npy_intp steps[] = {npy_intp(array.step[0]), npy_intp(array.step[1]), PyArray_STRIDE(like, 1)};
-    PyObject* view =
-        PyArray_New(&PyArray_Type, array.channels() > 1 ? 3 : 2, shape, PyArray_TYPE(like), steps,
-                    array.data, 0, NPY_ARRAY_WRITEABLE, nullptr);
-    if (view)
-        PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(view), owner.release());
-    return view;
+    return viewOf(array);
 }
 
 /// The result of `work`, or the exception that a Python function raised in it.

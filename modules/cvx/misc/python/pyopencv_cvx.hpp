@@ -121,17 +121,14 @@ namespace {
 thread_local std::deque<DeviceScope> openScopes;
 
 template <typename T>
-T converted(PyObject* object, const std::string& name, const char* expected) {
+T converted(PyObject* object, const std::string& name, const char* expected,
+            bool isOutput = false) {
     T value{};
-    if (!pyopencv_to_safe(object, value, ArgInfo(name.c_str(), false))) {
+    if (!pyopencv_to_safe(object, value, ArgInfo(name.c_str(), isOutput))) {
         PyErr_Clear();
         CV_Error(Error::StsBadArg, name + " must be " + expected);
     }
     return value;
-}
-
-bool isList(PyObject* object) {
-    return PyList_Check(object) || PyTuple_Check(object);
 }
 
 /// The C++ values of a launch's Python arguments. NumPy arrays are copied to the device.
@@ -149,6 +146,15 @@ public:
     const Argument* data() const { return list_.data(); }
     size_t size() const { return list_.size(); }
     bool hasUMat() const { return arrays_.size() > uploads_.size(); }
+
+    /// OpenCV narrows their elements, and a pointer to `long` would then reach past the copy.
+    void refuseLongArrays() const {
+        for (const Upload& upload : uploads_)
+            if (upload.hasLongs)
+                CV_Error(Error::StsUnsupportedFormat,
+                         upload.name + " has integers of 64 bits. Pass its astype(np.int32), or "
+                                       "its view(np.int32) for a pointer to long");
+    }
 
     /// Only what a kernel changed is written, since an input may overlap an output.
     void copyBack() const {
@@ -171,7 +177,7 @@ private:
         std::string name;
         Mat host;
         UMat device;
-        bool isWritable;
+        bool isWritable, hasLongs;
     };
 
     static bool differ(const Mat& host, const Mat& result) {
@@ -201,7 +207,8 @@ private:
         const Mat host = converted<Mat>(object, name, "an array of a type that OpenCV has");
         host.copyTo(arrays_.emplace_back());
         uploads_.push_back({name, host, arrays_.back(),
-                            PyArray_ISWRITEABLE(array) && host.data == PyArray_DATA(array)});
+                            PyArray_ISWRITEABLE(array) && host.data == PyArray_DATA(array),
+                            PyArray_ISINTEGER(array) && PyArray_ITEMSIZE(array) == 8});
         return arrays_.back();
     }
 
@@ -291,9 +298,9 @@ Object evaluate(const Operation& operation, Object args, Object dst, const std::
     const auto results = forEachResult(dst, depths.size(), "dst", [](PyObject* array) {
         if (array && !isUMat(array))
             CV_Error(Error::StsBadArg, "dst must be a UMat. Leave it out to get a NumPy array");
-        if (array)
-            converted<UMat>(array, "dst", "a UMat");  // Waits for the tensors that share it.
-        return array ? converted<Ptr<UMat>>(array, "dst", "a UMat") : makePtr<UMat>();
+        // As for any output, this waits for the tensors that share it, or chooses its allocator.
+        const auto result = makePtr<UMat>(converted<UMat>(array, "dst", "a UMat", true));
+        return array ? converted<Ptr<UMat>>(array, "dst", "a UMat") : result;
     });
     std::vector<Target> targets;
     for (size_t i = 0; i < results.size(); ++i)
@@ -367,6 +374,7 @@ void PythonKernel::run(const std::vector<size_t>& items, Object args,
         return withSizes(groupSize, [&](Sizes group) { return Grid::ofItems(all, group); });
     });
     const Arguments arguments(args);
+    arguments.refuseLongArrays();
     kernel_.launch(grid, arguments.data(), arguments.size());
     arguments.copyBack();
 }
@@ -397,5 +405,18 @@ Object PythonReduction::locate(Object args, int ddepth, Object mask) const {
 
 #include "cvx_collector.hpp"
 #include "cvx_pool.hpp"
+
+namespace cv::cvx {
+
+/// For the results of a bank. It comes last, as it hides OpenCV's overloads from this namespace.
+static PyObject* pyopencv_from(const std::vector<Mat>& arrays) {
+    PySafeObject views(PyTuple_New(Py_ssize_t(arrays.size())));
+    for (size_t i = 0; isSet(views) && i < arrays.size(); ++i)
+        if (PyObject* view = viewOf(arrays[i]); !view || PyTuple_SetItem(views, i, view) < 0)
+            return nullptr;
+    return views.release();
+}
+
+}  // namespace cv::cvx
 
 #endif
