@@ -26,7 +26,7 @@ namespace {
 
 constexpr Result invalidContext = 201, notSupported = 801;
 constexpr int deviceTotal = 2;
-constexpr size_t unit = size_t(2) << 20;
+constexpr size_t unit = size_t(2) << 20, maxPitch = INT32_MAX;
 
 struct Range {
     size_t bytes;
@@ -202,7 +202,7 @@ Result cuMemcpy2DAsync_v2(const Copy2D* given, void* stream) {
         return deviceAt(side.address, (copy.rows - 1) * side.pitch + copy.rowBytes);
     };
     const int least = std::min(deviceOfSide(copy.from), deviceOfSide(copy.to));
-    if (least == -2)
+    if (least == -2 || std::max(copy.from.pitch, copy.to.pitch) > maxPitch)
         return invalidValue;
     return enqueue(stream, [=] {
         state().hostBytes += least == -1 ? copy.rows * copy.rowBytes : 0;

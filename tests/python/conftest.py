@@ -4,9 +4,11 @@ CVX_TEST_DEVICE names another device than PoCL's.
 """
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,15 @@ try:
 except ModuleNotFoundError:
     import cv2
 sys.modules["cv2"] = cv2  # The same tests thus serve both.
+
+ROOT = Path(__file__).parents[2]
+
+
+def code_of(page: str) -> str:
+    """The Python blocks of a page of the manual, as one program."""
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert blocks
+    return "".join(blocks)
 
 
 @dataclass

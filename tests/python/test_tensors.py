@@ -1,13 +1,16 @@
 """DLPack. The tests of CUDA need its driver, or the fake one that scripts/routes/wheel builds."""
 
 import ctypes
+import faulthandler
 import os
-import re
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_int, c_int64, c_size_t, c_uint8, c_uint16, c_void_p, py_object
-from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import code_of
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
@@ -93,6 +96,14 @@ def cuda():
 
 
 @pytest.fixture
+def lent(cuda):
+    """A UMat of zeros in shared memory."""
+    if not cvx.ocl.cudaStatus().sharesMemory:
+        pytest.skip("nothing is lent")
+    return cvx.from_dlpack(cuda.tensor(np.zeros((600, 700), np.float32)))
+
+
+@pytest.fixture
 def torch(cuda):
     return pytest.importorskip("torch")
 
@@ -128,6 +139,16 @@ def test_rows_may_have_gaps(cuda, rng) -> None:
     assert_array_equal(cuda.array(roi.__dlpack__()), array[3:25, 5:30])
 
 
+@pytest.mark.parametrize("as_cupy", [False, True])
+def test_reversed_rows_are_packed(cuda, rng, as_cupy) -> None:
+    array = rng.random((30, 40), np.float32)
+    tensor = cuda.tensor(array, np.s_[::-1])
+    if as_cupy:  # It divides the stride in bytes as an unsigned number.
+        unwrap(tensor.__dlpack__(None)).strides[0] = (2**64 - array.strides[0]) // array.itemsize
+    tensor.copy = lambda: cuda.tensor(array[::-1].copy())
+    assert_array_equal(cvx.from_dlpack(tensor), array[::-1])
+
+
 def test_a_tensor_is_an_argument_and_a_large_result_is_lent(cuda, rng) -> None:
     array = rng.random((600, 700), np.float32)
     result = cvx.dilate(cvx.flip(cuda.tensor(array), 0), None)
@@ -144,14 +165,68 @@ def test_a_tensor_is_an_argument_and_a_large_result_is_lent(cuda, rng) -> None:
     assert_array_equal(cuda.array(lent), eroded if cvx.ocl.cudaStatus().sharesMemory else dilated)
 
 
-def test_a_call_waits_for_the_work_on_a_lent_umat(cuda) -> None:
-    umat = cvx.from_dlpack(cuda.tensor(np.zeros((600, 700), np.float32)))
-    if not cvx.ocl.cudaStatus().sharesMemory:
-        pytest.skip("nothing is lent")
-    capsule, ones = umat.__dlpack__(copy=False), cuda.tensor(np.ones((600, 700), np.float32))
-    to, source = (c_void_p(unwrap(each).data) for each in (capsule, ones.__dlpack__(None)))
+def test_a_custom_kernels_large_result_is_lent(cuda, lent) -> None:
+    result = cvx.ocl.Elementwise("x", "x + 2").run([lent])
+    assert (cuda.array(result.__dlpack__(copy=False)) == 2).all()
+
+
+def queue_ones(cuda: Cuda, capsule) -> None:
+    """Leaves work pending on the tensor of `lent`."""
+    ones = cuda.tensor(np.ones((600, 700), np.float32)).__dlpack__(None)
+    to, source = (c_void_p(unwrap(each).data) for each in (capsule, ones))
     assert cuda.driver.cuMemcpyAsync(to, source, c_size_t(600 * 700 * 4), None) == 0
-    assert cvx.flip(umat, 0).get().min() == 1
+
+
+def test_a_call_waits_for_the_work_on_a_lent_umat(cuda, lent) -> None:
+    capsule = lent.__dlpack__(copy=False)
+    queue_ones(cuda, capsule)
+    assert cvx.flip(lent, 0).get().min() == 1
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda src, dst: cvx.ocl.Elementwise("x", "x").run([src], dst),
+        lambda src, dst: cvx.createConvolverBank([np.ones((1, 1))]).applyBank(src, [dst]),
+    ],
+    ids=["custom", "bank"],
+)
+def test_a_lent_dst_is_written_after_the_work_on_it(cuda, lent, write) -> None:
+    capsule, twos = lent.__dlpack__(copy=False), cvx.UMat(600, 700, cvx.CV_32F, (2,))
+    queue_ones(cuda, capsule)
+    write(twos, lent)
+    cvx.cv2.ocl.finish()
+    assert cuda.driver.cuStreamSynchronize(None) == 0
+    assert (cuda.array(capsule) == 2).all()
+
+
+@pytest.mark.parametrize("prototype", [ctypes.PYFUNCTYPE, ctypes.CFUNCTYPE], ids=["gil", "no gil"])
+def test_freeing_a_tensor_waits_for_a_callback_in_python(cuda, capfd, prototype) -> None:
+    capsule = cvx.UMat(np.eye(4)).__dlpack__()
+    tensor, started, ended = unwrap(capsule), threading.Event(), threading.Event()
+    rename = ctypes.PYFUNCTYPE(c_int, py_object, ctypes.c_char_p)
+    assert rename(("PyCapsule_SetName", ctypes.pythonapi))(capsule, b"used_dltensor") == 0
+
+    @ctypes.CFUNCTYPE(None, c_void_p)
+    def callback(_) -> None:
+        started.set()
+        time.sleep(0.2)
+        ended.set()
+
+    def free() -> bool:
+        assert started.wait(60)
+        prototype(None, c_void_p)(tensor.deleter)(byref(tensor))
+        return ended.is_set()
+
+    faulthandler.dump_traceback_later(60, exit=True, file=2)  # No Python runs in a deadlock.
+    try:
+        assert cuda.driver.cuLaunchHostFunc(None, callback, None) == 0
+        with capfd.disabled(), ThreadPoolExecutor(1) as thread:
+            has_waited = thread.submit(free)
+            assert cuda.driver.cuStreamSynchronize(None) == 0
+        assert has_waited.result()
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def test_what_cannot_be_done_is_explained(cuda) -> None:
@@ -210,7 +285,4 @@ def test_cupy(cupy) -> None:
 
 
 def test_the_manual_runs(torch, cupy) -> None:
-    page = (Path(__file__).parents[2] / "docs/cuda.md").read_text()
-    blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
+    exec(code_of("docs/cuda.md"), {})
