@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import ROOT, code_of
 from numpy.testing import assert_array_equal
 
 cvx = pytest.importorskip("cvx")
@@ -158,8 +159,19 @@ cvx.ocl.Kernel("", "").run([1], ["text"])  # type: ignore[list-item]
     run(sys.executable, "-m", "mypy", "--strict", "program.py", cwd=tmp_path)
 
 
+def test_the_readme_runs() -> None:
+    printed = run(sys.executable, "-c", code_of("README.md")).stdout
+    assert re.fullmatch(r"[1-9]\d* objects, found on \S.*\n", printed)
+
+
 def test_the_manual_runs() -> None:
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
-    blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
+    names = {"process": lambda frame: cvx.blur(frame, (3, 3))}
+    exec(code_of("docs/python.md") + code_of("docs/tracing.md"), names)
+
+
+def test_the_sweep_has_every_operation() -> None:
+    sweep = [sys.executable, ROOT / "perf/python/sweep.py", "--device=disabled"]
+    printed = run(*sweep, "--cases=100", "--max-values=1000", "--all").stdout
+    functions = {name for name, _ in inspect.getmembers(cvx.cv2.cvx, inspect.isbuiltin)}
+    others = "Mode$|lastExecution|WithAlgorithm"
+    assert {name for name in functions if not re.search(others, name)} <= set(printed.split())
