@@ -5,28 +5,19 @@
 //   PITCH  the elements in a row of the tile, with those that the windows reach beyond it; a
 //     multiple of 16
 // The host writes the network, in terms of LOAD, LOW, HIGH and RESULT.
+#include "image/rows.cl"
 #include "median/keys.cl"
 
 typedef JOIN(PIXEL, 16) Keys;
 
-#define IN_LINES ELEMENTS_AT_ONCE(64 / PIXEL_BYTES)
+#define TAKE_KEY(key, pixel) key = keyOf(pixel)
+#define NO_BITS(channel) 0
 
 /// Reads the keys of `count` pixels from column `left` on, and clears a vector after them.
 INLINE void readRow(__global const PIXEL* src, Layout layout, int left, int y, int count,
                     __local PIXEL* keys) {
-    const long row = rowOffset(layout, y), channels = layout.channels;
-    const int x = layout.originX + left;
-    const int first = row < 0 ? count : clamp(-x, 0, count);
-    const int end = clamp(layout.srcCols - x, first, count);
-    IN_LINES
-    for (long i = first * channels; i < end * channels; ++i)
-        keys[i] = keyOf(src[row + x * channels + i]);
-    for (int side = 0; side < 2; ++side)
-        for (int i = side ? end : 0; i < (side ? count : first); ++i)
-            for (int channel = 0; channel < channels; ++channel)
-                keys[i * channels + channel] =
-                    keyOf(readBits(src, row, columnOffset(layout, left + i, channel)));
-    vstore16((Keys)0, 0, keys + count * channels);
+    READ_ROW(PIXEL, keys, left, y, count, TAKE_KEY, NO_BITS)
+    vstore16((Keys)0, 0, keys + count * layout.channels);
 }
 
 /// A tile has `tileCols` pixels across.
@@ -51,7 +42,7 @@ __kernel GROUP_SHAPE(1, 1) void network(__global const PIXEL* restrict src,
         }
         for (int y = 0; y < min(4, rows - first); ++y) {
             __global PIXEL* to = dst + destinationOffset(layout, left, top + first + y, 0);
-            IN_LINES
+            IN_LINES(PIXEL)
             for (long i = 0; i < width; ++i)
                 to[i] = pixelOf(results[y * PITCH + i]);
         }

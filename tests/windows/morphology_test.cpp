@@ -126,17 +126,22 @@ TEST(Morphology, MatchesStockOnRandomCalls) {
                     support::hasDevice() ? std::vector{CV_8U, CV_16S, CV_32F} : allDepths, 60, 40);
 }
 
-TEST(Morphology, MatchesStockWithSmallElementsOnLongRows) {
-    if (support::hasDevice())
-        GTEST_SKIP() << "only the CPU path slides a ring";
+TEST(Morphology, MatchesStockOnLongRows) {
+    if (support::hasDevice() && !cvx::runtime::requireDevice().traits().isCpu)
+        GTEST_SKIP() << "only a CPU slides a ring";
+    const auto depths = support::hasDevice() ? std::vector{CV_8U, CV_16S, CV_32F} : allDepths;
     RNG random(4);
-    for (int i = 0; i < 210 && !HasFailure(); ++i) {
+    for (int i = 0; i < 30 * int(depths.size()) && !HasFailure(); ++i) {
         const support::InstructionSet instructions(i / 7);
         const Size size(64 + sideUpTo(random, 3000), sideUpTo(random, 120));
         const Size kernel(sideUpTo(random, 16), sideUpTo(random, 16));
-        checkDrawnCall(random, size, CV_MAKETYPE(allDepths[i % 7], sideUpTo(random, 4)), kernel,
-                       int(random(2) * random(4)), 1);
+        checkDrawnCall(random, size, CV_MAKETYPE(depths[i % depths.size()], sideUpTo(random, 4)),
+                       kernel, int(random(4)), 1);
     }
+    // Several lines in each direction, and several tiles.
+    for (const int shape : {MORPH_RECT, MORPH_CROSS})
+        checkDrawnCall(random, {900, 260}, CV_32FC2, {131, 57}, shape, 1);
+    checkDrawnCall(random, {150, 200}, CV_8UC1, {37, 171}, MORPH_ELLIPSE, 1);
 }
 
 TEST(Morphology, DISABLED_MatchesStockInALongSearch) {

@@ -1,4 +1,5 @@
 // Box filters and local moments against plain sums in doubles.
+#include "device/selection.hpp"
 #include "support/instruction_set.hpp"
 #include "trial.hpp"
 
@@ -168,6 +169,24 @@ TEST(Smoothing, KeepsRunningSumsOfIntegersInEachInstructionSet) {
         checkDrawnBox(random, size, CV_MAKETYPE(i % 4, sideUpTo(random, 17)),
                       i % 3 ? i % 4 : CV_32F, {5 + sideUpTo(random, 60), 4 + sideUpTo(random, 60)});
     }
+}
+
+TEST(Smoothing, SumsFloatsInEachInstructionSetAndWithEachBorder) {
+    if (support::hasDevice() && !cvx::runtime::requireDevice().traits().isCpu)
+        GTEST_SKIP() << "each call would build a program";
+    RNG random(6);
+    for (int i = 0; i < 40; ++i) {
+        const support::InstructionSet instructions(i / 4);
+        const int depth = !support::hasDevice() && i % 4 == 3 ? CV_64F : i % 4 ? CV_32F : CV_8U;
+        const Size size(sideUpTo(random, 5000), sideUpTo(random, 150));
+        const Size window = i % 2 ? Size(25 + sideUpTo(random, 200), sideUpTo(random, 40))
+                                  : Size(sideUpTo(random, 20), 25 + sideUpTo(random, 700));
+        checkDrawnBox(random, size, CV_MAKETYPE(depth, sideUpTo(random, 5)), depth, window);
+    }
+    // The border repeats columns that no window of the tile holds.
+    const Mat image = noise({4500, 9}, CV_32F);
+    checkBox(Input(image), CV_32F, {31, 3}, {20, 1}, true, BORDER_WRAP);
+    checkBox({image, {4497, 0, 3, 9}}, CV_32F, {31, 3}, {0, 1}, true, BORDER_REFLECT);
 }
 
 TEST(Smoothing, KeepsANaNOrAHugePixelToItsOwnWindows) {

@@ -149,6 +149,8 @@ Recipe recipeFor(InputArray src, int op, InputArray kernelArray, Point anchor, i
                "for 3 x 3");
     const Step dilation{erosion->element, false, erosion->count,
                         borderValueFor(false, borderValue, src.depth())};
+    if (erosion->element.size == Size(1, 1) && erosion->element.anchor == Point())
+        return {{*erosion}, op >= MORPH_GRADIENT ? Combination::MinusOther : Combination::Alone};
     switch (op) {
     case MORPH_ERODE:
         return {{*erosion}};

@@ -2,6 +2,7 @@
 #include "base/lru_cache.hpp"
 #include "device/execution.hpp"
 #include "device/selection.hpp"
+#include "image/ring_launch.hpp"
 #include "image/sliding.hpp"
 #include "ops/morphology/program.hpp"
 
@@ -25,10 +26,10 @@ struct DeviceProgram {
 /// Making and uploading a program takes longer than most kernels, so recent ones are kept.
 std::shared_ptr<const DeviceProgram> programFor(const Element& element, const TableShape& table) {
     static auto& programs = *new runtime::LruCache<std::shared_ptr<const DeviceProgram>>(16);
-    std::string key = format(
-        "%p %p %d %d %d %d %d %d %d ", static_cast<const void*>(&runtime::requireDevice()),
-        runtime::activeQueue().ptr(), element.size.width, element.size.height, table.block.width,
-        table.block.height, table.pitch, table.channels, table.growsAcross);
+    std::string key =
+        format("%p %p %d %d %d %d %d %d ", static_cast<const void*>(&runtime::requireDevice()),
+               runtime::activeQueue().ptr(), element.size.width, element.size.height,
+               table.block.width, table.block.height, table.pitch, table.channels);
     for (int y = 0; y < element.mask.rows; ++y)
         key.append(element.mask.ptr<char>(y), element.mask.cols);
     return programs.get(key, [&] {
@@ -67,21 +68,6 @@ void withParameters(const Pass<UMat>& pass, const Run& run) {
     run(reads(pass.source.image), writes(pass.dst), reads(otherOf(pass)),
         Layout(pass.source, pass.dst, pass.element.size), ruleOf(pass),
         bytesArg(borderValueOf(pass.source)));
-}
-
-template <typename... Args>
-void runProgram(const char* file, const runtime::Defines& defines, const ocl::Grid& grid,
-                const Pass<UMat>& pass, const TableShape& table, const DeviceTraits& device,
-                const Args&... args) {
-    constexpr double lookupOperations = 16;
-    const std::shared_ptr<const DeviceProgram> made = programFor(pass.element, table);
-    const Program& program = made->program;
-    const double operations = elementsOf(pass.dst) * (4 * elementOperations * program.blocks +
-                                                      lookupOperations * program.lookups);
-    withParameters(pass, [&](const auto&... parameters) {
-        runtime::runInParts(runtime::builtinKernel(file, "lookUpChords", defines), grid, operations,
-                            device, parameters..., reads(made->code), program.blocks, args...);
-    });
 }
 
 /// Whether all rows are made of whole and aligned units of `unit` bytes, and the border of one
@@ -200,37 +186,32 @@ const char* lookUpInGroups(const Pass<UMat>& pass, const DeviceTraits& device) {
     const auto grid = ocl::Grid::ofGroups(
         {size_t(divUp(widthOf(pass.dst), lanes * tileCols)), size_t(divUp(pass.dst.rows, run))},
         {size_t(group), 1});
-    runProgram("morphology/chords.cl", defines, grid, pass, {block, group, channels, false}, device,
-               tileCols);
+    const auto made = programFor(pass.element, {block, group, channels});
+    const Program& program = made->program;
+    constexpr double lookupOperations = 16;
+    const double operations = elementsOf(pass.dst) * (4 * elementOperations * program.blocks +
+                                                      lookupOperations * program.lookups);
+    withParameters(pass, [&](const auto&... parameters) {
+        runtime::runInParts(runtime::builtinKernel("morphology/chords.cl", "lookUpChords", defines),
+                            grid, operations, device, parameters..., reads(made->code),
+                            program.blocks, tileCols);
+    });
     return "chords";
 }
 
-/// Null if the element is best left to the kernels for GPUs.
-const char* lookUpSerially(const Pass<UMat>& pass, const DeviceTraits& device) {
-    const size_t bytes = std::min<size_t>(device.localMemory - 1024, size_t(768) << 10);
-    const size_t keys = bytes / pass.dst.elemSize1();
-    const Element& element = pass.element;
-    for (int longest = element.mask.empty() ? 2048 : 256; longest >= 16; longest /= 2) {
-        const SerialTile tile(blockOf(element.size, {longest, longest}), pass.dst.size(),
-                              pass.dst.type(), bytes);
-        if (tile.keys() > keys)
-            continue;
-        const auto grid = ocl::Grid::ofGroups({size_t(divUp(pass.dst.cols, tile.size.width)),
-                                               size_t(divUp(pass.dst.rows, tile.size.height))},
-                                              {1, 1});
-        runProgram("morphology/chords_serial.cl", definesOf(pass, device).set("TABLE", keys), grid,
-                   pass, tile.table, device, tile.size, tile.table.block - Size(1, 1),
-                   tile.table.pitch);
-        return "chords";
-    }
-    return nullptr;
+const char* slideRing(const Pass<UMat>& pass, const DeviceTraits& device) {
+    const DeviceRing ring(ringOf(pass.element), pass.dst, pass.dst.elemSize1(), device);
+    withParameters(pass, [&](const auto&... parameters) {
+        ring.run("morphology/ring.cl", definesOf(pass, device), parameters...);
+    });
+    return "ring";
 }
 
 }  // namespace
 
 const char* runOnDevice(const Pass<UMat>& pass, const DeviceTraits& device) {
-    if (const char* name = device.isCpu ? lookUpSerially(pass, device) : nullptr)
-        return name;
+    if (device.isCpu)
+        return slideRing(pass, device);
     if (fitsRegisters(pass, device))
         return mergeInRegisters(pass, device);
     const Size size = pass.element.size;

@@ -5,20 +5,6 @@
 namespace cv::cvx::morphology {
 namespace {
 
-/// The chords of `mask`, as rectangles one pixel wide.
-std::vector<Rect> chordsOf(const Mat& mask) {
-    std::vector<Rect> chords;
-    for (int x = 0; x < mask.cols; ++x)
-        for (int y = 0; y < mask.rows; ++y) {
-            if (!mask.at<uchar>(y, x))
-                continue;
-            if (y == 0 || !mask.at<uchar>(y - 1, x))
-                chords.emplace_back(x, y, 1, 0);
-            ++chords.back().height;
-        }
-    return chords;
-}
-
 /// The largest of the powers of two whose sum is `lengths` that fits in `length`, or 0.
 int fittingLength(int lengths, int length) {
     int best = 0;
@@ -53,25 +39,6 @@ struct Stage {
     std::vector<Point> lookups{};
 };
 
-/// Adds the look-ups that cover `part` with areas of `size`.
-void cover(const Rect& part, Size size, Stage& stage) {
-    for (int y = 0; y < part.height; y += size.height)
-        for (int x = 0; x < part.width; x += size.width)
-            stage.lookups.push_back(part.tl() + Point(std::min(x, part.width - size.width),
-                                                      std::min(y, part.height - size.height)));
-}
-
-std::vector<Stage> rectangleStages(Size rectangle) {
-    std::vector<Stage> stages(1);
-    Size size(1, 1);
-    for (; 2 * size.height < rectangle.height; size.height *= 2)
-        stages.push_back({{0, size.height}});
-    for (; 2 * size.width < rectangle.width; size.width *= 2)
-        stages.push_back({{size.width, 0}});
-    cover({{}, rectangle}, size, stages.back());
-    return stages;
-}
-
 std::vector<Stage> chordStages(const Mat& mask) {
     const std::vector<Rect> chords = chordsOf(mask);
     if (chords.empty())
@@ -82,22 +49,34 @@ std::vector<Stage> chordStages(const Mat& mask) {
         stages.push_back({{0, length / 2}});
         for (const Rect& chord : chords)
             if (fittingLength(lengths, chord.height) == length)
-                cover(chord, {1, length}, stages.back());
+                forEachCover(chord, {1, length},
+                             [&](Point corner) { stages.back().lookups.push_back(corner); });
     }
     return stages;
 }
 
 }  // namespace
 
+std::vector<Rect> chordsOf(const Mat& mask) {
+    std::vector<Rect> chords;
+    for (int x = 0; x < mask.cols; ++x)
+        for (int y = 0; y < mask.rows; ++y) {
+            if (!mask.at<uchar>(y, x))
+                continue;
+            if (y == 0 || !mask.at<uchar>(y - 1, x))
+                chords.emplace_back(x, y, 1, 0);
+            ++chords.back().height;
+        }
+    return chords;
+}
+
 Program::Program(const Element& element, const TableShape& table) {
     const auto offsetOf = [&](Point at) { return at.y * table.pitch + at.x * table.channels; };
     for (int y = 0; y < element.size.height; y += table.block.height)
         for (int x = 0; x < element.size.width; x += table.block.width) {
             const Rect area = Rect({x, y}, table.block) & Rect({}, element.size);
-            const std::vector<Stage> stages =
-                !element.mask.empty() ? chordStages(element.mask(area))
-                : table.growsAcross   ? rectangleStages(area.size())
-                                      : chordStages(Mat::ones(area.size(), CV_8U));
+            const std::vector<Stage> stages = chordStages(
+                element.mask.empty() ? Mat(Mat::ones(area.size(), CV_8U)) : element.mask(area));
             if (stages.empty())
                 continue;
             ++blocks;
@@ -118,25 +97,6 @@ Program::Program(const Element& element, const TableShape& table) {
 Size blockOf(Size element, Size limit) {
     return {divUp(element.width, divUp(element.width, limit.width)),
             divUp(element.height, divUp(element.height, limit.height))};
-}
-
-SerialTile::SerialTile(Size block, Size image, int type, size_t bytes)
-    : table{block, 0, CV_MAT_CN(type), true} {
-    // Rows long enough to stream from memory, and as few as repay the halo.
-    constexpr int rowBytes = 16384, leastRows = 8;
-    const int pixel = CV_ELEM_SIZE(type);
-    size = blockOf(image, {std::max(rowBytes / pixel, 4 * block.width),
-                           std::max(leastRows, 4 * block.height)});
-    for (;;) {
-        table.pitch = int(alignSize(size_t(size.width + block.width) * table.channels, padding));
-        const bool isWide = size.width > block.width, isHigh = size.height > block.height;
-        if (keys() * CV_ELEM_SIZE1(type) <= bytes || (!isWide && !isHigh))
-            return;
-        const bool cutsWidth = isWide && (!isHigh || int64(size.width) * block.height >
-                                                         2 * int64(size.height) * block.width);
-        int& side = cutsWidth ? size.width : size.height;
-        side -= divUp(side, 4);
-    }
 }
 
 }  // namespace cv::cvx::morphology

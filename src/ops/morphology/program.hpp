@@ -1,22 +1,34 @@
 // An element as look-ups in running maxima, after Urbach and Wilkinson.
 //
-// The element is cut into blocks. For each, a table starts as the keys under a tile of outputs, and
-// each stage doubles the length of the columns whose maxima it holds. A few look-ups at one length
-// then cover a chord, which is an unbroken part of one of the element's columns.
+// For a GPU it is cut into blocks. For each, a table starts as the keys under a tile of outputs,
+// and each stage doubles the length of the columns whose maxima it holds. A few look-ups at one
+// length then cover a chord, which is an unbroken part of one of the element's columns.
 #pragma once
 
+#include "image/ring.hpp"
 #include "ops/morphology/pass.hpp"
 
 #include <vector>
 
 namespace cv::cvx::morphology {
 
+/// The chords of `mask`, as rectangles one pixel wide.
+std::vector<Rect> chordsOf(const Mat& mask);
+
+/// Calls `use` with the corners of the fewest areas of `size` that cover `part` and lie within it.
+template <typename Use>
+void forEachCover(const Rect& part, Size size, const Use& use) {
+    for (int y = 0; y < part.height; y += size.height)
+        for (int x = 0; x < part.width; x += size.width)
+            use(part.tl() + Point(std::min(x, part.width - size.width),
+                                  std::min(y, part.height - size.height)));
+}
+
 /// The table for which a program is made.
 struct TableShape {
     Size block;  ///< The largest part of the element that it serves at once.
     int pitch;   ///< The keys from one row to the next.
     int channels;
-    bool growsAcross;  ///< Whether a rectangle's stages may double the width too.
 };
 
 /// For each block, `code` has its corner, and its rows and stages. Each stage has the offset of the
@@ -33,18 +45,7 @@ struct Program {
 /// The size of equal blocks that cover `element` and are at most `limit`.
 Size blockOf(Size element, Size limit);
 
-/// The outputs that one thread of a CPU takes at a time, and their table.
-struct SerialTile {
-    /// It is cut down towards `bytes`, but not below the size of a block.
-    SerialTile(Size block, Size image, int type, size_t bytes);
-
-    /// Those of the table and of the results, whose rows have the same pitch.
-    size_t keys() const { return size_t(table.pitch) * (2 * size.height + table.block.height); }
-
-    /// Rows may be read to a multiple of this many keys.
-    static constexpr int padding = 128;
-    Size size;
-    TableShape table;
-};
+/// The element for a CPU, on either path.
+image::Ring ringOf(const Element& element);
 
 }  // namespace cv::cvx::morphology

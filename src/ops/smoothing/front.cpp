@@ -3,9 +3,7 @@
 
 #include "arrays/checks.hpp"
 #include "arrays/dispatch.hpp"
-#include "base/lifetime.hpp"
 #include "base/lru_cache.hpp"
-#include "device/selection.hpp"
 #include "opencv2/cvx/convolution.hpp"
 #include "ops/smoothing/job.hpp"
 
@@ -53,13 +51,6 @@ void onPath(InputArray src, runtime::Outputs results, const Run& run) {
         });
 }
 
-/// Whether the device is a CPU, on which convolution's vectors outrun the sliding kernel.
-bool prefersTaps(Size window) {
-    constexpr int mostTaps = 512;
-    const runtime::Device* device = runtime::isExiting ? nullptr : runtime::activeDevice();
-    return device && device->traits().isCpu && window.width + window.height <= mostTaps;
-}
-
 /// The side of a Gaussian's window, as stock OpenCV chooses it.
 int gaussianSide(int side, double sigma, int depth) {
     if (side > 0 || sigma <= 0)
@@ -78,6 +69,36 @@ Mat gaussianWeights(int side, double sigma) {
     return recent.get(format("%d %a", side, sigma), [&] {
         // The square of a smaller sigma underflows. All the weight is in the centre long before.
         return getGaussianKernel(side, sigma > 0 ? std::max(sigma, 0.01) : 0, CV_64F);
+    });
+}
+
+void copyImage(InputArray src, OutputArray dst) {
+    runtime::dispatch(
+        src.isUMat(), {dst},
+        [&](const runtime::DeviceTraits&) {
+            const UMat pixels = runtime::deviceInput(src);
+            const runtime::DeviceOutput output(dst, pixels.size(), pixels.type(), {pixels});
+            pixels.copyTo(output.array());
+            output.commit();
+            return "copy";
+        },
+        [&] {
+            const Mat pixels = runtime::hostInput(src);
+            const runtime::HostOutput output(dst, pixels.size(), pixels.type(), {pixels});
+            pixels.copyTo(output.array());
+            output.commit();
+            return "copy";
+        });
+}
+
+void blurBytes(InputArray src, OutputArray dst, const Mat& row, const Mat& column, int borderType) {
+    runtime::dispatch(false, {dst}, runtime::DevicePath(), [&] {
+        Source<Mat> source = sourceOf<Mat>(src, borderType);
+        source.origin -= Point(row.rows / 2, column.rows / 2);
+        const runtime::HostOutput output(dst, src.size(), src.type(), {source.image});
+        blurBytesOnCpu(source, row, column, output.array());
+        output.commit();
+        return "separable";
     });
 }
 
@@ -146,10 +167,6 @@ void boxFilter(InputArray src, OutputArray dst, int ddepth, Size ksize, Point an
     if (ksize.area() <= mostTaps)
         return cvx::filter2D(src, dst, ddepth, Mat(ksize, CV_64F, Scalar(1.0 / divisor)), anchor, 0,
                              borderType);
-    if (src.isUMat() && prefersTaps(ksize))
-        return cvx::sepFilter2D(src, dst, ddepth, Mat(1, ksize.width, CV_64F, Scalar(1)),
-                                Mat(1, ksize.height, CV_64F, Scalar(1.0 / divisor)), anchor, 0,
-                                borderType);
     onPath(src, {dst}, [&](const auto& none, auto& outputs, const auto& run) {
         using Array = std::decay_t<decltype(none)>;
         Source<Array> source = sourceOf<Array>(src, borderType);
@@ -178,22 +195,11 @@ void GaussianBlur(InputArray src, OutputArray dst, Size ksize, double sigmaX, do
     checkWindow(src, window, borderType);
     const Mat row = gaussianWeights(window.width, sigmaX),
               column = gaussianWeights(window.height, sigmaY);
-    const int longest = std::max(window.width, window.height);
-    if (src.isUMat() || longest > (src.depth() == CV_8U ? longestByteBell : 1))
+    const Bell plan = planGaussian(window, src.depth(), src.isUMat());
+    if (plan == Bell::Convolution)
         return cvx::sepFilter2D(src, dst, -1, row, column, {-1, -1}, 0, borderType);
     runtime::requireFits(dst, "dst", src.size(), src.type());
-    const runtime::CpuPath onCpu = [&] {
-        Source<Mat> source = sourceOf<Mat>(src, borderType);
-        source.origin -= Point(window / 2);
-        const runtime::HostOutput output(dst, src.size(), src.type(), {source.image});
-        if (longest == 1)
-            copyArea(source, {}, output.array());
-        else
-            blurBytesOnCpu(source, row, column, output.array());
-        output.commit();
-        return "separable";
-    };
-    runtime::dispatch(false, {dst}, runtime::DevicePath(), onCpu);
+    plan == Bell::Copy ? copyImage(src, dst) : blurBytes(src, dst, row, column, borderType);
 }
 
 void localVariance(InputArray src, OutputArray variance, OutputArray mean, Size ksize, int ddepth,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/traits.hpp"
+#include "image/ring.hpp"
 #include "image/source.hpp"
 
 #include <cmath>
@@ -58,10 +59,16 @@ void runOnCpu(const Moments<Mat>& job);
 void runOnDevice(const Sums<UMat>& job, const runtime::DeviceTraits& device);
 void runOnDevice(const Moments<UMat>& job, const runtime::DeviceTraits& device);
 
-/// Whether runSums serves a job whose work depth is CV_32F.
-bool keepsRunningSums(const Sums<Mat>& job);
-/// Computes the outputs of `area` on this thread.
-void runSums(const Sums<Mat>& job, Rect area);
+/// The Ring of a window's sum, in which each pixel counts once. Unless it `sumsDown`, its first
+/// line must be given the sums of the columns.
+image::Ring ringOfSums(Size window, bool sumsDown);
+
+/// Calls `run` with tiles that cover `dst`, whose lines of `planes` stay in the cache.
+void forEachHostTile(const Mat& dst, Size window, int planes, const std::function<void(Rect)>& run);
+
+/// How a Gaussian is computed.
+enum class Bell { Copy, Bytes, Convolution };
+Bell planGaussian(Size window, int depth, bool isOnDevice);
 
 /// Beyond this many weights, convolution's separable algorithm is as quick.
 constexpr int longestByteBell = 23;

@@ -1,4 +1,5 @@
 // Launches the kernels of kernels/smoothing.
+#include "image/ring_launch.hpp"
 #include "image/sliding.hpp"
 #include "ops/smoothing/job.hpp"
 
@@ -15,15 +16,25 @@ void runOnDevice(const Sums<UMat>& job, const runtime::DeviceTraits& device) {
     const int work = sumsIntegers     ? (dstDepth == CV_64F ? CV_64F : CV_32F)
                      : prefersDoubles ? CV_64F
                                       : workDepthOf(srcDepth, dstDepth);
-    const Summary summary{sumsIntegers ? sizeof(int64) : CV_ELEM_SIZE1(work),
-                          job.fitsFloatIntegers()};
+    const size_t bytes = sumsIntegers ? sizeof(int64) : CV_ELEM_SIZE1(work);
+    runtime::Defines defines = pixelDefines(srcDepth, dstDepth, work, device);
+    defines.set("INTEGER_SUMS", sumsIntegers);
+    const auto run = [&](const auto& method, const char* file) {
+        method.run(file, defines, reads(job.source.image), writes(job.dst),
+                   Layout(job.source, job.dst, job.window), WorkScalar(job.weight(), work).arg(),
+                   WorkScalar(job.scale(), work).arg(), job.divisor);
+    };
+    if (device.isCpu) {
+        const double largestColumn =
+            std::ldexp(job.window.height, 8 * int(job.source.image.elemSize1()));
+        const bool runsDown = sumsIntegers || (srcDepth < CV_32F && largestColumn <= 0x1p24);
+        defines.set("RUNS_DOWN", runsDown);
+        return run(DeviceRing(ringOfSums(job.window, !runsDown), job.dst, bytes, device),
+                   "smoothing/box_serial.cl");
+    }
     requireShortStep(job.source.image);
-    SlidingWindow(job.dst, job.window, summary, device)
-        .run("smoothing/box.cl",
-             pixelDefines(srcDepth, dstDepth, work, device).set("INTEGER_SUMS", sumsIntegers),
-             reads(job.source.image), writes(job.dst), Layout(job.source, job.dst, job.window),
-             WorkScalar(job.weight(), work).arg(), WorkScalar(job.scale(), work).arg(),
-             job.divisor);
+    run(SlidingWindow(job.dst, job.window, {bytes, job.fitsFloatIntegers()}, device),
+        "smoothing/box.cl");
 }
 
 void runOnDevice(const Moments<UMat>& job, const runtime::DeviceTraits& device) {

@@ -1,12 +1,10 @@
-// Shorter ways for small integers on the CPU. Their sums are exact, so a running one may subtract
-// the pixels that leave; and a Gaussian may add two bytes before it weighs them.
+// A Gaussian of bytes on the CPU, which adds two of them before it weighs them.
 #include "arrays/host_scratch.hpp"
 #include "base/tiles.hpp"
-#include "base/transpose.hpp"
 #include "image/rows.hpp"
 #include "ops/smoothing/job.hpp"
 
-#define CVX_SIMD_SOURCE "ops/smoothing/cpu_integers.cpp"
+#define CVX_SIMD_SOURCE "ops/smoothing/cpu_gaussian.cpp"
 #include "base/simd.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -14,83 +12,6 @@ namespace cv::cvx::smoothing::HWY_NAMESPACE {
 
 using namespace cvx::vectors::HWY_NAMESPACE;
 using namespace image;
-
-/// Sums along a row, each channel by itself, a vector at a time.
-class PrefixSums {
-public:
-    /// There must be no more `channels` than lanes.
-    explicit PrefixSums(int channels) {
-        const int lanes = int(hn::Lanes(d_));
-        for (int shift = channels; shift < lanes; shift *= 2, ++steps_)
-            for (int i = shift; i < lanes; ++i)
-                sources_[steps_][i] = i - shift, masks_[steps_][i] = -1;
-        for (int i = 0; i < lanes; ++i)
-            carried_[i] = lanes - channels + i % channels;
-    }
-
-    /// The sums of `values`, given those of the vector before them.
-    HWY_INLINE hn::Vec<Tag<int>> next(hn::Vec<Tag<int>> values, hn::Vec<Tag<int>> before) const {
-        for (int step = 0; step < steps_; ++step)
-            values = hn::Add(values, hn::And(hn::TableLookupLanes(
-                                                 values, hn::SetTableIndices(d_, sources_[step])),
-                                             hn::LoadU(d_, masks_[step])));
-        return hn::Add(values, hn::TableLookupLanes(before, hn::SetTableIndices(d_, carried_)));
-    }
-
-private:
-    Tag<int> d_;
-    int steps_ = 0;
-    alignas(64) int sources_[4][maxLanes] = {}, masks_[4][maxLanes] = {}, carried_[maxLanes] = {};
-};
-
-void sumTile(const Sums<Mat>& job, Rect area) {
-    const Tag<int> d;
-    const Tag<float> floats;
-    const Size window = job.window;
-    const Mat& pixels = job.source.image;
-    const size_t channels = job.dst.channels(), width = area.width * channels;
-    const size_t reach = window.width * channels, length = width + reach - channels;
-    const size_t pitch = alignSize(length, maxLanes) + 2 * size_t(maxLanes);
-    const runtime::HostScratch memory(5 * pitch * sizeof(int));
-    std::memset(memory.as<uchar>(), 0, 5 * pitch * sizeof(int));
-    float *const entering = memory.as<float>(), *const leaving = entering + pitch,
-                 *const sums = leaving + pitch;
-    // Prefixes wrap around, which their differences undo. Zeros come before the first.
-    int *const columns = memory.as<int>() + 3 * pitch, *const prefixes = columns + pitch + maxLanes;
-
-    const RowReader<float> reader(job.source, area.x, area.width + window.width - 1, allChannels);
-    const RowWriter<float> writer(job.dst, area, allChannels, job.scale(), 0);
-    const PrefixSums along(job.dst.channels());
-    const auto moved = [&](size_t i) HWY_ATTR {
-        const auto change = hn::Sub(hn::Load(floats, entering + i), hn::Load(floats, leaving + i));
-        const auto column = hn::Add(hn::Load(d, columns + i), hn::ConvertTo(d, change));
-        hn::Store(column, d, columns + i);
-        return column;
-    };
-    for (int y = 1 - window.height; y < area.height; ++y) {
-        reader.read(area.y + y + window.height - 1, entering);
-        // Parts of rows are more than the processor foresees.
-        if (const int next = reader.imageRow(area.y + y + window.height + 1); next >= 0)
-            runtime::prefetch(pixels.ptr(next, std::max(job.source.origin.x + area.x, 0)), 0, 1,
-                              length * pixels.elemSize1());
-        if (y < 0) {
-            for (size_t i = 0; i < length; i += hn::Lanes(d))
-                moved(i);
-            continue;
-        }
-        if (y > 0)
-            reader.read(area.y + y - 1, leaving);
-        auto prefix = hn::Zero(d);
-        for (size_t i = 0; i < length; i += hn::Lanes(d))
-            hn::Store(prefix = along.next(moved(i), prefix), d, prefixes + i);
-        const int* const before = prefixes - channels;
-        for (size_t i = 0; i < width; i += hn::Lanes(d))
-            hn::Store(hn::ConvertTo(floats, hn::Sub(hn::LoadU(d, before + i + reach),
-                                                    hn::LoadU(d, before + i))),
-                      floats, sums + i);
-        writer.write(sums, y);
-    }
-}
 
 /// Calls `run` with the number of weights beside the centre, as a constant if it is small.
 template <typename Run>
@@ -162,18 +83,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cv::cvx::smoothing {
 
-HWY_EXPORT(sumTile);
 HWY_EXPORT(blurBytes);
-
-bool keepsRunningSums(const Sums<Mat>& job) {
-    const Mat& pixels = job.source.image;
-    return pixels.depth() < CV_32S && pixels.channels() <= image::conversions<float>().lanes &&
-           std::ldexp(job.window.area(), 8 * int(pixels.elemSize1())) <= INT_MAX;
-}
-
-void runSums(const Sums<Mat>& job, Rect area) {
-    HWY_DYNAMIC_DISPATCH(sumTile)(job, area);
-}
 
 void blurBytesOnCpu(const image::Source<Mat>& source, const Mat1f& row, const Mat1f& column,
                     const Mat& dst) {

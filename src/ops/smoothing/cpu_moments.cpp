@@ -1,7 +1,6 @@
-// Summarises windows by merging whole rows of summaries: down by the runs of
+// Finds the moments of windows by merging whole rows of them: down by the runs of
 // kernels/image/sliding.cl, and across by doubling.
 #include "arrays/host_scratch.hpp"
-#include "base/tiles.hpp"
 #include "image/rows.hpp"
 #include "ops/smoothing/job.hpp"
 
@@ -11,8 +10,8 @@
 #define CVX_SMOOTHING_LINES
 namespace cv::cvx::smoothing {
 
-/// The summaries of a row of windows with `count` pixels each. Sums have one plane. Moments have
-/// the pivot of each image, and unless `count` is 1, the offset of each and the covariance.
+/// The summaries of a row of windows with `count` pixels each. Its planes are the pivot of each
+/// image, and unless `count` is 1, the offset of each and the covariance.
 template <typename Work>
 struct Line {
     Work* data;
@@ -21,9 +20,8 @@ struct Line {
 
 template <typename Work>
 struct Form {
-    int images;    ///< 0 for sums.
+    int images;
     size_t pitch;  ///< From one plane to the next.
-    Work weight;   ///< Of a pixel in a sum.
     Work* zeros;
 };
 
@@ -34,7 +32,7 @@ using Merge = void (*)(const Form<Work>& form, Work* to, Line<Work> a, Line<Work
 }  // namespace cv::cvx::smoothing
 #endif
 
-#define CVX_SIMD_SOURCE "ops/smoothing/cpu.cpp"
+#define CVX_SIMD_SOURCE "ops/smoothing/cpu_moments.cpp"
 #include "base/simd.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -73,16 +71,7 @@ void mergeMoments(const Form<Work>& form, Work* to, Line<Work> a, Line<Work> b, 
 
 template <typename Work>
 void merge(const Form<Work>& form, Work* to, Line<Work> a, Line<Work> b, size_t size) {
-    if (form.images > 0)
-        return (form.images == 1 ? mergeMoments<Work, 1> : mergeMoments<Work, 2>)(form, to, a, b,
-                                                                                  size);
-    const Tag<Work> d;
-    const auto weightA = hn::Set(d, a.count == 1 ? form.weight : 1);
-    const auto weightB = hn::Set(d, b.count == 1 ? form.weight : 1);
-    for (size_t i = 0; i < size; i += hn::Lanes(d))
-        hn::Store(hn::MulAdd(hn::LoadU(d, a.data + i), weightA,
-                             hn::Mul(hn::LoadU(d, b.data + i), weightB)),
-                  d, to + i);
+    (form.images == 1 ? mergeMoments<Work, 1> : mergeMoments<Work, 2>)(form, to, a, b, size);
 }
 
 std::pair<Merge<float>, Merge<double>> merges() {
@@ -106,14 +95,12 @@ constexpr int longestRun = 16;
 template <typename Work>
 class Slider {
 public:
-    /// `sources` are those of moments, or the one whose pixels are summed with `weight`.
-    Slider(const std::vector<Source<Mat>>& sources, int images, double weight, Size window,
-           Rect area)
+    Slider(const std::vector<Source<Mat>>& sources, Size window, Rect area)
         : window_(window), area_(area), channels_(sources[0].image.channels()),
           run_(std::min(window.height, longestRun)), blocks_((window.height - run_) / longestRun),
           size_(size_t(area.width + window.width - 1) * channels_),
-          form_{images, alignSize(size_, maxLanes) + maxLanes, Work(weight), nullptr},
-          lineSize_(form_.pitch * (2 * images + 1)),
+          form_{int(sources.size()), alignSize(size_, maxLanes) + maxLanes, nullptr},
+          lineSize_(form_.pitch * (2 * sources.size() + 1)),
           memory_((Suffixes + run_ + blocks_) * lineSize_ * sizeof(Work)) {
         // Vectors overhang the rows, and must not meet denormals there.
         std::fill_n(line(0), (Suffixes + run_ + blocks_) * lineSize_, Work(0));
@@ -226,36 +213,12 @@ private:
     std::deque<RowReader<Work>> readers_;
 };
 
-/// Calls `run` with tiles that cover `dst`, whose lines of `planes` stay in the cache.
-template <typename Run>
-void forEachTile(const Mat& dst, Size window, int planes, const Run& run) {
-    constexpr int lineElements = 2048;
-    const double operations = 8.0 * double(dst.total()) * dst.channels() * planes;
-    const int widest = std::max(lineElements / planes / dst.channels(), 4 * window.width);
-    // A grid that the threads do not affect gives the same bits on every machine.
-    const int rows = std::max(128, 4 * window.height);
-    const int across = divUp(dst.cols, widest), down = divUp(dst.rows, rows);
-    const Size tile(divUp(dst.cols, across), divUp(dst.rows, down));
-    runtime::forEachTile(dst.size(), tile, operations, [&] { return run; });
-}
-
-template <typename Work>
-void sumAs(const Sums<Mat>& job) {
-    const std::vector sources{job.source};
-    forEachTile(job.dst, job.window, 1, [&](const Rect& area) {
-        const RowWriter<Work> writer(job.dst, area, allChannels, job.scale(), 0);
-        Slider<Work>(sources, 0, job.weight(), job.window, area)
-            .slide([&](Line<Work> sums, const Form<Work>&, int y) { writer.write(sums.data, y); });
-    });
-}
-
 template <typename Work>
 void momentsAs(const Moments<Mat>& job) {
     const int images = int(job.sources.size());
-    forEachTile(job.dst, job.window, 2 * images + 1, [&](const Rect& area) {
+    forEachHostTile(job.dst, job.window, 2 * images + 1, [&](const Rect& area) {
         const size_t width = size_t(area.width) * job.dst.channels();
         const runtime::HostScratch means(alignSize(width, maxLanes) * sizeof(Work));
-        const Merge<Work> add = std::get<Merge<Work>>(HWY_DYNAMIC_DISPATCH(merges)());
         const auto write = [&](Line<Work> moments, const Form<Work>& form, int y) {
             const auto plane = [&](int i) {
                 return i >= images && moments.count == 1 ? form.zeros
@@ -264,25 +227,17 @@ void momentsAs(const Moments<Mat>& job) {
             RowWriter<Work>(job.dst, area, allChannels, 1, 0).write(plane(2 * images), y);
             for (int i = 0; i < images; ++i)
                 if (!job.means[i].empty()) {
-                    add({0, 0, 1, nullptr}, means.as<Work>(), {plane(i), 1}, {plane(images + i), 1},
-                        width);
+                    std::transform(plane(i), plane(i) + alignSize(width, maxLanes),
+                                   plane(images + i), means.as<Work>(), std::plus());
                     RowWriter<Work>(job.means[i], area, allChannels, 1, 0)
                         .write(means.as<Work>(), y);
                 }
         };
-        Slider<Work>(job.sources, images, 1, job.window, area).slide(write);
+        Slider<Work>(job.sources, job.window, area).slide(write);
     });
 }
 
 }  // namespace
-
-void runOnCpu(const Sums<Mat>& job) {
-    const bool isWide = job.exceedsFloatIntegers() ||
-                        workDepthOf(job.source.image.depth(), job.dst.depth()) == CV_64F;
-    if (!isWide && keepsRunningSums(job))
-        return forEachTile(job.dst, job.window, 1, [&](const Rect& area) { runSums(job, area); });
-    isWide ? sumAs<double>(job) : sumAs<float>(job);
-}
 
 void runOnCpu(const Moments<Mat>& job) {
     job.workDepth() == CV_64F ? momentsAs<double>(job) : momentsAs<float>(job);
