@@ -63,6 +63,20 @@ TEST(HostAlgorithms, JoinTilesAndThreads) {
         }
 }
 
+TEST(HostAlgorithms, StackThePiecesOfAStrip) {
+    cv::RNG random = seeded();
+    for (const int algorithm : {CONVOLVE_AUTO, CONVOLVE_DIRECT, CONVOLVE_FFT})
+        for (const auto& [size, kernel] : {std::pair<cv::Size, cv::Size>{{3001, 1}, {301, 1}},
+                                           {{1000, 3}, {110, 2}},
+                                           {{1, 3001}, {1, 90}},
+                                           {{4, 700}, {3, 5}}}) {
+            Trial trial(size, algorithm == CONVOLVE_FFT ? CV_32FC2 : CV_8UC1, kernel, algorithm,
+                        random);
+            trial.vary(random);
+            EXPECT_TRUE(trial.passesOnHost());
+        }
+}
+
 /// Leaves one pixel in 20 on the left, none in the middle, and all on the right.
 void cutHoles(Trial& trial, cv::RNG& random) {
     trial.kernel = cv::abs(trial.kernel);

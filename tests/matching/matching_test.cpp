@@ -163,6 +163,46 @@ TEST(Matching, IsRightForLargeTemplatesOnTheCpu) {
     }
 }
 
+TEST(Matching, IsRightForStripsOnTheCpu) {
+    const cvx::ocl::DeviceScope host("disabled");
+    int variant = 0;
+    for (const auto& [image, templ] : {std::pair<Size, Size>{{3001, 1}, {301, 1}},
+                                       {{1000, 3}, {110, 2}},
+                                       {{1, 3001}, {1, 90}},
+                                       {{5, 700}, {3, 5}}})
+        for (const int type : {CV_8UC1, CV_32FC2}) {
+            const auto job = cvx::cases::named("matching/matchTemplate")
+                                 .job({image, type, templ, -1, variant++});
+            cvx::cases::Arguments arrays(job, false);
+            job.call(arrays);
+            EXPECT_LE(cvx::cases::Reference(job.reference()).errorOf(arrays.results()), job.bound)
+                << job.description;
+        }
+}
+
+TEST(Matching, TellsAFlatWindowFromItsNeighboursOnTheCpu) {
+    const cvx::ocl::DeviceScope host("disabled");
+    const Mat templ(40, 44, CV_32FC2, Scalar(0.3, 0.7));
+    Mat image(130, 170, CV_32FC2, Scalar(0.3, 0.7));
+    // Specks far below the error of a transform, each in one channel; an edge; and a gap.
+    image.at<Vec2f>(50, 60)[1] += 1e-6F;
+    image.at<Vec2f>(20, 120)[0] -= 1e-6F;
+    image.rowRange(120, 130) = Scalar(90, 0);
+    image.at<Vec2f>(100, 3)[0] = NAN;
+    for (const Mat& mask : {Mat(), getStructuringElement(MORPH_ELLIPSE, templ.size())}) {
+        Mat_<float> scores;
+        cvx::matchTemplate(image, templ, scores, TM_SQDIFF, mask);
+        for (int y = 0; y < scores.rows; ++y)
+            for (int x = 0; x < scores.cols; ++x) {
+                const double exact =
+                    norm(image(Rect({x, y}, templ.size())), templ, NORM_L2SQR, mask);
+                ASSERT_TRUE(std::isnan(exact) ? std::isnan(scores(y, x))
+                                              : std::abs(scores(y, x) - exact) <= 1e-4 * exact)
+                    << x << ", " << y << ": " << scores(y, x) << " for " << exact;
+            }
+    }
+}
+
 TEST(Matching, GivesAPerfectMatchZero) {
     const auto gpu = asGpu();
     const Mat image = noise({121, 83}, CV_8UC1);

@@ -46,6 +46,11 @@ TEST(Median, NetworksTakeRowsOfSeveralTiles) {
     EXPECT_TRUE(isExact({{1500, 19}, CV_8UC3, square(3)}, "network"));
 }
 
+TEST(Median, NetworksTakeNarrowImagesAndEachPartOfTheirLanes) {
+    for (const int width : {17, 100, 150, 210, 270})
+        EXPECT_TRUE(isExact({{width, 101}, CV_32FC1, square(5)}, "network"));
+}
+
 TEST(Median, HistogramsTakeAnyContentAndShape) {
     for (const int type : {CV_8SC2, CV_16UC1, CV_32FC1})
         for (const Content content : contents)

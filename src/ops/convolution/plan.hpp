@@ -114,7 +114,9 @@ int depthAroundMissing(const Problem& problem, ConvolveAlgorithm forced,
                        const runtime::DeviceTraits& device, const Tuning& tuning);
 
 /// The cheapest algorithm on a CPU with vectors of `vectorBytes`, or the nearest to `forced`.
-ConvolveAlgorithm planOnHost(const Problem& problem, ConvolveAlgorithm forced, int vectorBytes);
+/// Transforms count `fftSurcharge` times.
+ConvolveAlgorithm planOnHost(const Problem& problem, ConvolveAlgorithm forced, int vectorBytes,
+                             double fftSurcharge = 1);
 /// The best length of its transforms, and their cost.
 std::pair<Size, double> planHostFft(const Problem& problem);
 

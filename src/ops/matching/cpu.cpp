@@ -4,6 +4,7 @@
 // are summed tap by tap.
 #include "base/tiles.hpp"
 #include "image/rows.hpp"
+#include "image/strip.hpp"
 #include "ops/convolution/cpu/path.hpp"
 #include "ops/matching/blocks.hpp"
 #include "ops/matching/paths.hpp"
@@ -356,10 +357,21 @@ public:
         }
         // What a pixel of a tile costs, in taps of a plain sum.
         constexpr double pixelCost = 100;
-        const bool isFew = double(unsure.size()) * templ_.size.area() <=
-                           4 * pixelCost * double(planes_[0].total());
+        const auto costsLessThan = [&](double tiles) {
+            return double(unsure.size()) * templ_.size.area() <=
+                   tiles * pixelCost * double(planes_[0].total());
+        };
+        Repeats repeats;
+        for (const Point shift : {Point(1, 0), Point(0, 1)})
+            if (!costsLessThan(0.2))
+                takeOutRepeats(unsure, shift, repeats);
+        const bool isFew = costsLessThan(4);
         for (size_t i = 0; isFew && i < unsure.size(); ++i)
             products_.at<double>(unsure[i]) = steps_.plainScore(planes_, unsure[i], templ_);
+        for (const auto& [window, original] : repeats)
+            isFew ? void(products_.at<double>(window) = products_.at<double>(original))
+                  : unsure.push_back(window);
+
         const RowWriter<double> writer(scores, area_, allChannels, 1, 0);
         for (int y = 0; y < area_.height; ++y)
             writer.write(products_.ptr<double>(y), y);
@@ -370,6 +382,8 @@ public:
     }
 
 private:
+    /// Windows and those that they equal, in an order in which scores can be copied.
+    using Repeats = std::vector<std::pair<Point, Point>>;
     using Targets = std::vector<std::pair<const Taps*, Mat>>;
 
     Mat temporary() { return backend_.temporary(area_.size(), CV_64F); }
@@ -414,20 +428,62 @@ private:
         }
         const bool isFirst = gaps_.empty();
         gaps_ = isFirst ? temporary() : gaps_;
-        Mat& counts = isFirst ? gaps_ : share_;
-        if (templ_.masking == Template::Unmasked) {
-            steps_.slideSums(marks, counts, {templ_.size});
-        } else {
-            const auto supports = templ_.prepared("supports", [&] {
-                std::deque<Taps> all;
-                for (const Template::Channel& one : templ_.channels)
-                    all.emplace_back(Mat_<double>((one.mask > 0) & 1));
-                return all;
-            });
-            correlate(marks, {{&(*supports)[channel], counts}});
-        }
+        countMarks(marks, channel, isFirst ? gaps_ : share_);
         if (!isFirst)
             add(gaps_, false, share_, {}, 1);
+    }
+
+    /// Sets `counts` to at least filterScale where a window has a 1 of `marks` under the mask.
+    void countMarks(const Mat& marks, size_t channel, Mat& counts) const {
+        if (templ_.masking == Template::Unmasked)
+            return void(steps_.slideSums(marks, counts, {templ_.size}));
+        const auto supports = templ_.prepared("supports", [&] {
+            std::deque<Taps> all;
+            for (const Template::Channel& one : templ_.channels)
+                all.emplace_back(Mat_<double>((one.mask > 0) & 1));
+            return all;
+        });
+        correlate(marks, {{&(*supports)[channel], counts}});
+    }
+
+    /// In a flat area a window equals the one `shift` before it. Where that is `unsure` too, this
+    /// moves the pair to the start of `repeats`.
+    void takeOutRepeats(std::vector<Point>& unsure, Point shift, Repeats& repeats) {
+        Mat_<uchar> isOriginal = Mat::zeros(area_.size(), CV_8U);
+        for (const Point window : unsure)
+            isOriginal(window) = 1;
+        Mat marks = temporaryPlane(), counts = temporary();
+        std::vector<Point> equal;
+        std::copy_if(unsure.begin(), unsure.end(), std::back_inserter(equal), [&](Point window) {
+            return window.x >= shift.x && window.y >= shift.y && isOriginal(window - shift);
+        });
+        for (size_t channel = 0; channel < planes_.size(); ++channel) {
+            const Mat& plane = planes_[channel];
+            marks = 0;
+            for (int y = shift.y; y < plane.rows; ++y)
+                std::transform(plane.ptr<double>(y) + shift.x, plane.ptr<double>(y) + plane.cols,
+                               plane.ptr<double>(y - shift.y), marks.ptr<double>(y) + shift.x,
+                               [](double a, double b) { return a == b ? 0.0 : 1.0; });
+            const auto takeOut = [&](const auto& differs) {
+                equal.erase(std::remove_if(equal.begin(), equal.end(), differs), equal.end());
+            };
+            // One pixel of each tells a faint texture, at little cost.
+            const Point heaviest = templ_.channels[channel].heaviest;
+            takeOut([&](Point window) { return marks.at<double>(window + heaviest) > 0; });
+            if (2 * equal.size() < unsure.size())
+                return;
+            countMarks(marks, channel, counts);
+            takeOut([&](Point window) { return counts.at<double>(window) > filterScale / 2; });
+        }
+        Repeats found;
+        for (const Point window : equal) {
+            isOriginal(window) = 0;
+            found.emplace_back(window, window - shift);
+        }
+        repeats.insert(repeats.begin(), found.begin(), found.end());
+        unsure.erase(std::remove_if(unsure.begin(), unsure.end(),
+                                    [&](Point window) { return !isOriginal(window); }),
+                     unsure.end());
     }
 
     bool takesBlocks() const { return blocks_.count > 0 && isOrdinary_; }
@@ -549,7 +605,8 @@ private:
 Size tileFor(const Template& templ, Size outputs) {
     const Size least(192, 96);
     if (algorithmFor(templ, outputs) != CONVOLVE_FFT)
-        return least;
+        return {std::max(least.width, 2 * templ.size.width),
+                std::max(least.height, 2 * templ.size.height)};
     const Size one =
         convolution::planHostFft(problemOf(templ, outputs)).first - templ.size + Size(1, 1);
     return {2 * one.width * std::max(least.width / (2 * one.width), 1),
@@ -559,6 +616,12 @@ Size tileFor(const Template& templ, Size outputs) {
 }  // namespace
 
 const char* matchOnCpu(const Mat& image, const Template& templ, const Mat& scores) {
+    if (Strip strip(scores.size(), templ.size); strip.repaysStacking()) {
+        const Mat stacked = strip.stackedOutputs(CV_32F);
+        const char* const algorithm = matchOnCpu(strip.stack({image, {}}), templ, stacked);
+        strip.unstack(stacked, scores);
+        return algorithm;
+    }
     const auto filters = templ.prepared("host", [&] {
         std::vector<Filters> all;
         for (const Template::Channel& channel : templ.channels) {

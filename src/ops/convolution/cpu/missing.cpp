@@ -31,7 +31,9 @@ bool sufficeFloats(const Job<Mat>& job, ConvolveAlgorithm algorithm) {
 
 Method methodOf(const Job<Mat>& job, ConvolveAlgorithm forced) {
     Problem problem = job.problem();
-    ConvolveAlgorithm algorithm = planOnHost(problem, forced, vectorBytes());
+    // Sums may stay in floats where transforms will need doubles.
+    const bool sumsInFloats = job.workDepth == CV_32F && sufficeFloats(job, CONVOLVE_DIRECT);
+    ConvolveAlgorithm algorithm = planOnHost(problem, forced, vectorBytes(), sumsInFloats ? 2 : 1);
     if (job.workDepth == CV_32F && !sufficeFloats(job, algorithm)) {
         // Double precision costs less here than summing poorly covered outputs anew.
         problem = job.problem(CV_64F);

@@ -1,5 +1,6 @@
 #include "ops/convolution/cpu/path.hpp"
 
+#include "image/strip.hpp"
 #include "ops/convolution/cpu/simd.hpp"
 
 namespace cv::cvx::convolution {
@@ -28,6 +29,16 @@ Mat HostBackend::temporary(Size size, int type) {
 ConvolveAlgorithm HostBackend::correlate(const Job<Mat>& job, ConvolveAlgorithm forced) {
     if (job.workDepth == CV_32F && job.demands().exceedsFloats)
         return correlate({job.source, job.targets, CV_64F, job.delta, job.tolerance}, forced);
+    if (Strip strip(job.outputSize(), job.kernelSize()); strip.repaysStacking()) {
+        Job<Mat> stacked = job;
+        stacked.source = {strip.stack(job.source), {}};
+        for (Target<Mat>& target : stacked.targets)
+            target.dst = strip.stackedOutputs(target.dst.type());
+        const ConvolveAlgorithm algorithm = correlate(stacked, forced);
+        for (size_t i = 0; i < job.targets.size(); ++i)
+            strip.unstack(stacked.targets[i].dst, job.targets[i].dst);
+        return algorithm;
+    }
     const Problem problem = job.problem();
     const ConvolveAlgorithm algorithm = planOnHost(problem, forced, vectorBytes());
     if (algorithm == CONVOLVE_FFT)

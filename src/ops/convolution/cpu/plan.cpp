@@ -50,7 +50,8 @@ std::pair<Size, double> planHostFft(const Problem& problem) {
                       elements(problem) * problem.bankSize * costs.fftOutput + costs.fftCall};
 }
 
-ConvolveAlgorithm planOnHost(const Problem& problem, ConvolveAlgorithm forced, int vectorBytes) {
+ConvolveAlgorithm planOnHost(const Problem& problem, ConvolveAlgorithm forced, int vectorBytes,
+                             double fftSurcharge) {
     if (forced != CONVOLVE_AUTO)
         return forced == CONVOLVE_TENSOR ? CONVOLVE_DIRECT : forced;
     const HostCosts costs;
@@ -80,7 +81,8 @@ ConvolveAlgorithm planOnHost(const Problem& problem, ConvolveAlgorithm forced, i
     if (area(problem.kernel) > maxTapsWithoutPlanning && cheapest.cost > leastFftCost &&
         (!problem.isSeparable || area(problem.kernel) < area({maxFftLength, maxFftLength}) / 4))
         // Narrower vectors slow the transforms, which wait on memory, less than the sums.
-        cheapest.offer(CONVOLVE_FFT, planHostFft(problem).second * std::sqrt(64.0 / vectorBytes));
+        cheapest.offer(CONVOLVE_FFT,
+                       planHostFft(problem).second * fftSurcharge * std::sqrt(64.0 / vectorBytes));
     return cheapest.algorithm;
 }
 

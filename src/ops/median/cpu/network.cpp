@@ -1,5 +1,6 @@
 // Interprets a selection network, with a tile of outputs in each lane of a few vectors.
 #include "arrays/host_scratch.hpp"
+#include "image/strip.hpp"
 #include "ops/median/cpu/path.hpp"
 #include "ops/median/cpu/program.hpp"
 
@@ -77,7 +78,7 @@ public:
                 rows_[i] = ring_ + (y + i) % ringRows_ * row_;
             for (int channel = 0; channel < channels_; ++channel)
                 for (int tile = 0; 4 * tile < area.width; tile += lanes)
-                    select(channel * 4 * phase_ + tile);
+                    selectUpTo(divUp(area.width, 4) - tile, channel * 4 * phase_ + tile);
             for (int i = 0; i < std::min(program_.tileRows, area.height - y); ++i)
                 writeRow(results_ + i * row_, area, y + i);
         }
@@ -114,7 +115,17 @@ private:
             to[i] = keys.pixelOf(from[i]);
     }
 
-    /// Runs the network on the tiles from element `first` of each row on.
+    /// Runs the network on at least `tiles`, or on as many as there are lanes.
+    void selectUpTo(int tiles, size_t first) {
+        constexpr int quarter = lanes / 4;
+        tiles <= quarter       ? select<quarter>(first)
+        : tiles <= 2 * quarter ? select<2 * quarter>(first)
+        : tiles <= 3 * quarter ? select<3 * quarter>(first)
+                               : select<lanes>(first);
+    }
+
+    /// Runs the network on the `tiles` from element `first` of each row on.
+    template <size_t tiles>
     void select(size_t first) {
         const hn::ScalableTag<Key> d;
         uchar* const slots = slots_;
@@ -122,19 +133,20 @@ private:
         const auto at = [slots](unsigned offset) { return reinterpret_cast<Key*>(slots + offset); };
         for (const auto [x, y, to] : program_.inputs) {
             const Key* const from = rows_[y] + first + (x & 3) * phase + (x >> 2);
-            for (size_t i = 0; i < lanes; i += hn::Lanes(d))
+            for (size_t i = 0; i < tiles; i += hn::Lanes(d))
                 hn::Store(hn::LoadU(d, from + i), d, at(to) + i);
         }
         // A load may have to wait for any earlier store, so several come first.
-        constexpr size_t vector = hn::MaxLanes(hn::ScalableTag<Key>());
+        constexpr size_t vector = hn::MaxLanes(hn::ScalableTag<Key>()), vectors = tiles / vector;
+        constexpr size_t batch = vectors % 4 == 0 ? 4 : vectors;
         for (const auto [left, right, low, high] : program_.exchanges)
-            for (size_t i = 0; i < lanes; i += 4 * vector) {
-                hn::Vec<decltype(d)> a[4], b[4];
-                for (size_t j = 0; j < 4; ++j) {
+            for (size_t i = 0; i < tiles; i += batch * vector) {
+                hn::Vec<decltype(d)> a[batch], b[batch];
+                for (size_t j = 0; j < batch; ++j) {
                     a[j] = hn::Load(d, at(left) + i + j * vector);
                     b[j] = hn::Load(d, at(right) + i + j * vector);
                 }
-                for (size_t j = 0; j < 4; ++j) {
+                for (size_t j = 0; j < batch; ++j) {
                     hn::Store(hn::Min(a[j], b[j]), d, at(low) + i + j * vector);
                     hn::Store(hn::Max(a[j], b[j]), d, at(high) + i + j * vector);
                 }
@@ -142,7 +154,7 @@ private:
         for (size_t output = 0; output < program_.outputs.size(); ++output) {
             Key* const to = results_ + output / 4 * row_ + output % 4 * phase + first;
             const Key* const from = at(program_.outputs[output]);
-            for (size_t i = 0; i < lanes; i += hn::Lanes(d))
+            for (size_t i = 0; i < tiles; i += hn::Lanes(d))
                 hn::Store(hn::Load(d, from + i), d, to + i);
         }
     }
@@ -179,7 +191,15 @@ namespace cv::cvx::median {
 HWY_EXPORT(runNetwork);
 
 void runNetworkOnCpu(const Job<Mat>& job, const Network& network) {
-    HWY_DYNAMIC_DISPATCH(runNetwork)(job, Program(network));
+    image::Strip strip(job.dst.size(), job.window.size(),
+                       int(4 * Program::slotBytes / job.dst.elemSize1()));
+    if (!strip.repaysStacking())
+        return HWY_DYNAMIC_DISPATCH(runNetwork)(job, Program(network));
+    Job<Mat> stacked = job;
+    stacked.source = {strip.stack(job.source), {}};
+    stacked.dst = strip.stackedOutputs(job.dst.type());
+    HWY_DYNAMIC_DISPATCH(runNetwork)(stacked, Program(network));
+    strip.unstack(stacked.dst, job.dst);
 }
 
 }  // namespace cv::cvx::median
