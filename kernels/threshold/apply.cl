@@ -1,13 +1,11 @@
 // A fixed threshold.
 //   T  the type of an element
-//   BITS  the signed integer of that size
 //   LANES  the elements of a vector
 //   VECTORS  those of an item
 #include "common/fp64.cl"
 #include "image/plane.cl"
 
 typedef JOIN(T, LANES) Values;
-typedef JOIN(BITS, LANES) Masks;
 
 typedef struct {
     T level, above, below, unused;
@@ -16,12 +14,18 @@ typedef struct {
 /// The twin of the flags in paths.hpp.
 enum { KEEPS_ABOVE = 1, KEEPS_BELOW = 2, NAN_IS_ABOVE = 4 };
 
+/// `Type` is T or Values.
+#define APPLY(Type, pixels)                                                                        \
+    ((flags & NAN_IS_ABOVE ? !((pixels) <= (Type)levels.level) : (pixels) > (Type)levels.level)    \
+         ? (flags & KEEPS_ABOVE ? (pixels) : (Type)levels.above)                                   \
+         : (flags & KEEPS_BELOW ? (pixels) : (Type)levels.below))
+
 INLINE Values apply(Values pixels, Levels levels, int flags) {
-    const Values level = (Values)levels.level;
-    const Masks isAbove = flags & NAN_IS_ABOVE ? ~(pixels <= level) : pixels > level;
-    const Values above = flags & KEEPS_ABOVE ? pixels : (Values)levels.above;
-    const Values below = flags & KEEPS_BELOW ? pixels : (Values)levels.below;
-    return isAbove ? above : below;
+    return APPLY(Values, pixels);
+}
+
+INLINE T applyToOne(T pixel, Levels levels, int flags) {
+    return APPLY(T, pixel);
 }
 
 kernel WITHOUT_VECTORISER void applyThreshold(global const uchar* src, Plane srcPlane,
@@ -34,6 +38,12 @@ kernel WITHOUT_VECTORISER void applyThreshold(global const uchar* src, Plane src
     global const T* from = rowOf(const T, src, srcPlane, y) + x;
     global T* to = rowOf(T, dst, dstPlane, y) + x;
     const uint length = min(width - x, span);
+#if VECTORS > 1
+    // A processor's compiler splits vectors that may be unaligned, but joins these.
+    ELEMENTS_AT_ONCE(LANES)
+    for (long i = 0; i < length; ++i)
+        to[i] = applyToOne(from[i], levels, flags);
+#else
     if (isAligned((size_t)from | (size_t)to, sizeof(Values))) {
         for (uint i = 0; i < length / LANES; ++i)
             ((global Values*)to)[i] = apply(((global const Values*)from)[i], levels, flags);
@@ -43,4 +53,5 @@ kernel WITHOUT_VECTORISER void applyThreshold(global const uchar* src, Plane src
     }
     for (uint i = length / LANES * LANES; i < length; ++i)
         to[i] = apply((Values)from[i], levels, flags).s0;
+#endif
 }

@@ -8,6 +8,7 @@
 //   CHUNK  the elements that an item takes at a time: 16 bytes, or more for a processor
 //   SELECTS  whether it is for percentiles
 //   BINS  the counts of a group; for percentiles, 256 for each of the TARGETS
+//   KEEPS_APART  whether each group stores a histogram of its own, as atomic sums are slow on a CPU
 #include "image/keys.cl"
 #include "image/plane.cl"
 
@@ -111,7 +112,9 @@ kernel WITHOUT_VECTORISER WHOLE_GROUP void countKeys(global const uchar* src, Pl
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint bin = item; bin < BINS; bin += GROUP)
-        if (bins[bin])
+        if (KEEPS_APART)
+            counts[((ulong)groupIndex(0, GROUP) << (KEY_BITS & 31)) + bin] = bins[bin];
+        else if (bins[bin])
             atomic_add(counts + bin, bins[bin]);
 }
 

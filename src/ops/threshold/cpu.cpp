@@ -1,9 +1,9 @@
+// Histograms and percentiles on the CPU.
 #include "arrays/arrays.hpp"
+#include "arrays/host_scratch.hpp"
 #include "base/threads.hpp"
 #include "image/keys.hpp"
 #include "ops/threshold/paths.hpp"
-
-#include <opencv2/imgproc.hpp>
 
 #include <cmath>
 #include <mutex>
@@ -11,27 +11,6 @@
 
 namespace cv::cvx::levels {
 namespace {
-
-template <typename T>
-void applyToRow(const T* from, T* to, int width, const Rule& rule) {
-    const T level = rule.values.at<T>(0), above = rule.values.at<T>(1),
-            below = rule.values.at<T>(2);
-    const auto each = [&](auto result) { std::transform(from, from + width, to, result); };
-    switch (rule.flags) {
-    case 0:
-        return each([=](T pixel) { return pixel > level ? above : below; });
-    case Rule::NanIsAbove:
-        return each([=](T pixel) { return pixel <= level ? below : above; });
-    case Rule::KeepsAbove:
-        return each([=](T pixel) { return pixel > level ? pixel : below; });
-    case Rule::KeepsBelow:
-        return each([=](T pixel) { return pixel > level ? above : pixel; });
-    case Rule::KeepsBelow | Rule::NanIsAbove:
-        return each([=](T pixel) { return pixel <= level ? pixel : above; });
-    default:
-        std::copy_n(from, width, to);
-    }
-}
 
 /// One channel's pixels under a mask, which may be empty. Bins count the first 16 bits of their
 /// keys.
@@ -65,24 +44,36 @@ struct Channel {
         }
     }
 
+    int stripes() const { return runtime::threadsFor(4.0 * double(src.total())); }
+
+    /// Calls `run` with each stripe's rows and number.
     template <typename Run>
-    void eachStripe(const Run& run) const {
-        runtime::parallelFor({0, src.rows}, run, runtime::threadsFor(2.0 * double(src.total())));
+    void eachStripe(int count, const Run& run) const {
+        const auto startOf = [&](int stripe) { return int(int64(src.rows) * stripe / count); };
+        runtime::parallelFor({0, count}, [&](const Range& own) {
+            for (int stripe = own.start; stripe < own.end; ++stripe)
+                run(Range(startOf(stripe), startOf(stripe + 1)), stripe);
+        });
     }
 
     Histogram histogram() const {
+        // Equal neighbours would wait for each other's increments.
+        constexpr size_t copies = sizeof(T) == 1 ? 4 : 1, ofStripe = copies * bins;
+        const int count = stripes();
+        const runtime::HostScratch memory(count * ofStripe * sizeof(int));
+        int* const counts = memory.as<int>();
+        eachStripe(count, [&](const Range& rows, int stripe) {
+            int* const own = counts + stripe * ofStripe;
+            std::fill_n(own, ofStripe, 0);
+            eachKey(rows,
+                    [own](unsigned x, Key key) { ++own[x % copies * bins + (key >> shift)]; });
+        });
         Histogram total(bins);
-        std::mutex mutex;
-        eachStripe([&](const Range& rows) {
-            // Equal neighbours would wait for each other's increments.
-            constexpr int copies = sizeof(T) == 1 ? 4 : 1;
-            Histogram counts(size_t(copies) * bins);
-            eachKey(rows, [own = counts.data()](unsigned x, Key key) {
-                ++own[x % copies * bins + (key >> shift)];
-            });
-            const std::lock_guard lock(mutex);
-            for (auto copy = counts.begin(); copy != counts.end(); copy += bins)
-                std::transform(total.begin(), total.end(), copy, total.begin(), std::plus());
+        runtime::inParallel(bins, 8.0 * count * ofStripe, [&](const Range& own) {
+            int* const sums = &total[own.start];
+            for (size_t copy = 0; copy < count * copies; ++copy)
+                std::transform(sums, sums + own.size(), counts + copy * bins + own.start, sums,
+                               std::plus());
         });
         return total;
     }
@@ -91,7 +82,7 @@ struct Channel {
     std::vector<std::vector<Key>> gather(const std::vector<int>& places, int count) const {
         std::vector<std::vector<Key>> all(count);
         std::mutex mutex;
-        eachStripe([&](const Range& rows) {
+        eachStripe(stripes(), [&](const Range& rows, int /*stripe*/) {
             std::vector<std::vector<Key>> own(count);
             eachKey(rows, [&](int /*x*/, Key key) {
                 if (const int place = places[key >> shift]; place >= 0)
@@ -142,26 +133,6 @@ double interpolate(double low, double high, double fraction) {
 }
 
 }  // namespace
-
-void apply(const Mat& src, const Rule& rule, OutputArray dst) {
-    const runtime::HostOutput output(dst, src.size(), src.type(), {src});
-    Mat result = output.array();
-    // Stock OpenCV is right for bytes that are in range, and its own vectors are the faster.
-    if (src.depth() == CV_8U && !runtime::isExiting && std::abs(rule.thresh) < 256 &&
-        std::abs(rule.maxval) < 256) {
-        cv::threshold(src, result, rule.thresh, rule.maxval, rule.type);
-        return output.commit();
-    }
-    const int width = src.cols * src.channels();
-    image::withDepth(src.depth(), [&](auto zero) {
-        using T = decltype(zero);
-        runtime::inParallel(src.rows, double(width) * src.rows * sizeof(T), [&](const Range& rows) {
-            for (int y = rows.start; y < rows.end; ++y)
-                applyToRow(src.ptr<T>(y), result.ptr<T>(y), width, rule);
-        });
-    });
-    output.commit();
-}
 
 Histogram histogramOf(const Mat& src) {
     const Mat all;

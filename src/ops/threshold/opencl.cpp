@@ -18,10 +18,12 @@ Size walkedSize(const UMat& first, const UMat& second) {
 class Counter {
 public:
     Counter(const UMat& src, int bins, bool selects, const DeviceTraits& device)
-        : src_(src), device_(device), group_(device.isCpu ? 1 : int(device.groupSizeFor(256))),
+        : src_(src), device_(device), bins_(bins),
+          group_(device.isCpu ? 1 : int(device.groupSizeFor(256))),
           chunk_(device.isCpu ? 128 : int(16 / src.elemSize1())) {
         defines_.set("DEPTH", src.depth()).set("GROUP", group_).set("CHUNK", chunk_);
         defines_.set("SELECTS", selects).set("BINS", bins);
+        defines_.set("KEEPS_APART", device.isCpu && !selects);
     }
 
     int group() const { return group_; }
@@ -29,29 +31,38 @@ public:
         return builtinKernel("threshold/count.cl", name, defines_);
     }
 
-    void count(const UMat& mask, int planes, int shift, const Scratch& counts) const {
+    /// The twin of the struct in count.cl.
+    struct Walk {
+        int cols, rows, channels, across, share, shift;
+
+        int groups() const { return divUp(across * rows, share); }
+    };
+
+    Walk walkOf(const UMat& mask, int planes, int shift) const {
         const Size size = walkedSize(src_, mask);
         const int across = divUp(size.width, chunk_);
         const int chunks = across * size.height,
                   groups = divUp((device_.isCpu ? 1 : 4) * device_.computeUnits, planes);
         // Enough to repay a group's bins, and for a GPU few enough that its items stay short.
         const int ofItem = std::clamp(divUp(divUp(chunks, groups), group_),
-                                      device_.isCpu ? 1 << 9 : 2, device_.isCpu ? 1 << 17 : 256);
-        const int share = ofItem * group_;
-        const struct {
-            int cols, rows, channels, across, share, shift;
-        } walk{size.width, size.height, src_.channels(), across, share, shift};
-        runInParts(kernel("countKeys"),
-                   ocl::Grid::ofGroups({size_t(divUp(chunks, share)), size_t(planes)},
-                                       {size_t(group_), 1}),
-                   elementOperations * double(src_.total()) * planes, device_, reads(src_),
-                   Plane(src_), reads(mask), Plane(mask), walk, counts.arg());
+                                      device_.isCpu ? std::max(1 << 9, bins_ / 16) : 2,
+                                      device_.isCpu ? 1 << 17 : 256);
+        return {size.width, size.height, src_.channels(), across, ofItem * group_, shift};
+    }
+
+    void count(const UMat& mask, int planes, int shift, const Scratch& counts) const {
+        const Walk walk = walkOf(mask, planes, shift);
+        runInParts(
+            kernel("countKeys"),
+            ocl::Grid::ofGroups({size_t(walk.groups()), size_t(planes)}, {size_t(group_), 1}),
+            elementOperations * double(src_.total()) * planes, device_, reads(src_), Plane(src_),
+            reads(mask), Plane(mask), walk, counts.arg());
     }
 
 private:
     const UMat& src_;
     const DeviceTraits& device_;
-    int group_, chunk_;
+    int bins_, group_, chunk_;
     Defines defines_;
 };
 
@@ -64,11 +75,7 @@ void apply(const UMat& src, const Rule& rule, OutputArray dst, const DeviceTrait
     const int bytes = int(src.elemSize1()), lanes = device.isCpu ? 16 : 16 / bytes;
     const int vectors = device.isCpu ? 64 : 1;
     const Defines defines =
-        Defines()
-            .set("T", depthName(src.depth()))
-            .set("BITS", bytes == 8 ? "long" : depthName(bytes == 4 ? CV_32S : 2 * bytes - 1))
-            .set("LANES", lanes)
-            .set("VECTORS", vectors);
+        Defines().set("T", depthName(src.depth())).set("LANES", lanes).set("VECTORS", vectors);
     const Size size = walkedSize(src, output.array());
     const int width = size.width * src.channels();
     runItems(builtinKernel("threshold/apply.cl", "applyThreshold", defines),
@@ -84,11 +91,18 @@ Histogram histogramOf(const UMat& src, const DeviceTraits& device) {
     int bins = values;
     while (bins > 256 && 5 * size_t(bins) > device.localMemory)
         bins /= 2;
-    const Scratch counts(sizeof(int) * values);
-    clearCounts(counts, values, device);
-    Counter(src, bins, false, device).count({}, values / bins, 0, counts);
-    const Mat_<int> histogram = readCounts(counts, 0, values);
-    return {histogram[0], histogram[0] + values};
+    const Counter counter(src, bins, false, device);
+    const int copies = device.isCpu ? counter.walkOf({}, values / bins, 0).groups() : 1;
+    const Scratch counts(sizeof(int) * values * copies);
+    if (!device.isCpu)
+        clearCounts(counts, values, device);
+    counter.count({}, values / bins, 0, counts);
+    const Mat_<int> parts = readCounts(counts, 0, values * copies);
+    Histogram total(parts[0], parts[0] + values);
+    for (int copy = 1; copy < copies; ++copy)
+        std::transform(total.begin(), total.end(), &parts(copy * values), total.begin(),
+                       std::plus());
+    return total;
 }
 
 void select(const UMat& src, const UMat& mask, const std::vector<double>& quantiles,

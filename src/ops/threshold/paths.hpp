@@ -11,11 +11,8 @@ namespace cv::cvx::levels {
 
 /// What a fixed threshold does to a pixel.
 struct Rule {
-    /// `kind` is one of the five fixed cv::ThresholdTypes.
-    Rule(double level, double value, int kind, int depth);
-
-    double thresh, maxval;
-    int type;
+    /// `type` is one of the five fixed cv::ThresholdTypes.
+    Rule(double thresh, double maxval, int type, int depth);
 
     /// The twins of those in apply.cl. A side that does not keep its pixels takes a value.
     enum Flags { KeepsAbove = 1, KeepsBelow = 2, NanIsAbove = 4 };

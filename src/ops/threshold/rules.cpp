@@ -16,8 +16,7 @@ std::pair<int, int> rangeOf(const Histogram& histogram) {
 
 }  // namespace
 
-Rule::Rule(double level, double value, int kind, int depth)
-    : thresh(level), maxval(value), type(kind) {
+Rule::Rule(double thresh, double maxval, int type, int depth) {
     constexpr int flagsOfType[] = {0, NanIsAbove, KeepsBelow, KeepsAbove, KeepsBelow | NanIsAbove};
     flags = flagsOfType[type];
     const double above = type == THRESH_BINARY ? maxval : type == THRESH_TRUNC ? thresh : 0;
@@ -35,18 +34,19 @@ Rule::Rule(double level, double value, int kind, int depth)
 // among them. So to choose as OpenCV does, this keeps to its order of operations.
 int otsuLevel(const Histogram& histogram) {
     const auto [first, last] = rangeOf(histogram);
-    double pixels = 0, mean = 0;
+    // Doubles would hold these sums exactly too.
+    int64 pixels = 0, sum = 0;
     for (int level = first; level <= last; ++level) {
         pixels += histogram[level];
-        mean += double(level) * histogram[level];
+        sum += int64(level) * histogram[level];
     }
-    const double share = 1 / pixels;
-    mean *= share;
+    const double share = 1 / double(pixels), mean = double(sum) * share;
 
     int best = 0;
     double darkShare = 0, darkMean = 0, largestVariance = 0;
     for (int level = first; level <= last; ++level) {
         const double added = histogram[level] * share;
+        const double meanBefore = darkMean;
         darkMean *= darkShare;
         darkShare += added;
         const double brightShare = 1 - darkShare;
@@ -60,6 +60,9 @@ int otsuLevel(const Histogram& histogram) {
             largestVariance = variance;
             best = level;
         }
+        // An empty bin that changed nothing shows that no more of them will.
+        while (added == 0 && darkMean == meanBefore && histogram[level + 1] == 0)
+            ++level;
     }
     return best;
 }
