@@ -2,7 +2,6 @@
 // the tiles, and a third numbers the roots. Only the last step touches each pixel again.
 //   GROUP  the items of a group
 //   TILE_ACROSS  the words side by side in its tile
-//   SEAM  the columns that an item of joinTiles takes: 1 to 32
 //   SPAN  the columns that an item of paintLabels writes: 4 to 32
 //   PTX  whether the device is NVIDIA's, and its own rules may be relied on
 #include "common/soft_double.cl"
@@ -124,19 +123,18 @@ kernel WHOLE_GROUP void labelTiles(global const uchar* src, Plane srcPlane, uint
     }
 }
 
-/// The first `topItems` take SEAM columns each of the seams above tiles. After them, two items take
+/// The first `topItems` take two columns each of the seams above tiles. After them, two items take
 /// each word that is right of a seam.
 kernel WHOLE_GROUP void joinTiles(Shape shape, uint topItems, global const Word* words,
                                   global uint* parents) {
     local Link taken[GROUP];
     local uint owners[GROUP];
     const uint item = get_local_id(0), task = get_global_id(0), across = shape.across;
-    const uint bands = shape.words / across, side = (task - topItems) / 2,
-               seam = task / (32 / SEAM);
+    const uint bands = shape.words / across, side = (task - topItems) / 2, seam = task / 16;
     const bool isTop = task < topItems;
     const uint column = isTop ? seam % across : (side / bands + 1) * TILE_ACROSS;
     const uint band = isTop ? (seam / across + 1) * TILE_DOWN : side % bands;
-    const uint part = isTop ? task % (32 / SEAM) : (task - topItems) % 2;
+    const uint part = isTop ? task % 16 : (task - topItems) % 2;
     Link link = 0;
     if (column < across) {
         const uint index = band * across + column;
@@ -147,7 +145,7 @@ kernel WHOLE_GROUP void joinTiles(Shape shape, uint topItems, global const Word*
             link = linkCorner(index, across, own, left, above, aboveLeft);
         else if (part == 1 && !isTop && !isJoinedAbove(own, left, above, aboveLeft))
             link = linkLeft(index, own, left);
-        const uint columns = isTop ? ~0u >> (32 - SEAM) << part * SEAM : 0;
+        const uint columns = isTop ? 3u << 2 * part : 0;
         for (uint links = linksUp(own, above, shape.isDiagonal) & columns; links;
              links &= links - 1) {
             unite(parents, shape.words, link);

@@ -1,6 +1,6 @@
 // What takes the place of labelTiles and joinTiles on a CPU. One item goes through a stripe of
 // whole bands in raster order, so most runs simply take an earlier neighbour's parent.
-//   GROUP, TILE_ACROSS, SEAM, SPAN, PTX  as in label.cl
+//   GROUP, TILE_ACROSS, SPAN, PTX  as in label.cl
 #include "components/label.cl"
 
 /// The run itself if it is a root. No other item may be at work on it.

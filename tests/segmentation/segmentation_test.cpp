@@ -121,6 +121,7 @@ TEST(Components, RefuseTooManyForShortLabels) {
 
 TEST(Holes, MatchFloodingOnAllMasks) {
     expectOnAllMasks("components/fillHoles");
+    expectCase("components/fillHoles", {{500, 1100}, CV_8U, {}, -1, 0, cases::drawNoise});
 }
 
 TEST(Removal, MatchesStocksStatisticsOnAllMasks) {
@@ -158,6 +159,16 @@ TEST(Measurements, MeetTheBoundOfCovariance) {
         [](Mat& image) { image = cv::Scalar::all(0.1); }};
     for (const auto& content : contents)
         expectCase("components/measure", {{150, 99}, CV_64FC2, {}, -1, 0, content});
+}
+
+TEST(Measurements, OfIntegersNeedNeitherExtremesNorCovariances) {
+    const UMat labels = upload(Mat_<int>({1, 5}, {0, 0, 2, 2, 0}));
+    const UMat image = upload(Mat_<short>({1, 10}, {-9, 1, 3, 2, 7, -8, 8, -8, 0, 3}).reshape(2));
+    UMat sums, means;
+    cvx::measureComponents(labels, 3, image, cv::noArray(), sums, cv::noArray(), cv::noArray(),
+                           means);
+    EXPECT_TRUE(holds(sums, {-6, 6, 0, 0, 15, -16}));
+    EXPECT_TRUE(holds(means, {-2, 2, notANumber, notANumber, 7.5, -8}));
 }
 
 TEST(Measurements, KeepWhatIsNotFiniteToItsLabelAndChannel) {
@@ -246,6 +257,27 @@ TEST(Threshold, MatchesStockBeyondTheRangeAndForNan) {
                 EXPECT_TRUE(identical(dst, expected)) << type << ' ' << level;
             }
         }
+}
+
+TEST(Threshold, TakesMatsThatAreTheSameOrOverlap) {
+    for (const int type : {CV_8UC1, CV_16SC3, CV_64FC1})
+        for (const int shift : {0, 1}) {
+            const Mat parent = cases::noise({203, 5}, type);
+            const Mat src = parent.colRange(1, 201);
+            Mat dst = parent.colRange(1 + shift, 201 + shift), expected;
+            cv::threshold(src, expected, 100, 50, cv::THRESH_BINARY_INV);
+            cvx::threshold(src, dst, 100, 50, cv::THRESH_BINARY_INV);
+            EXPECT_TRUE(identical(parent.colRange(1 + shift, 201 + shift), expected));
+        }
+}
+
+TEST(Threshold, ChoosesStocksLevelAmongScatteredShorts) {
+    for (int width = 2; width < 400; width += 7) {
+        const Mat image = cases::noise({width, 1 + width % 5}, CV_16U);
+        Mat dst;
+        EXPECT_EQ(cvx::threshold(image, dst, 0, 1, cv::THRESH_OTSU),
+                  cv::threshold(image, dst, 0, 1, cv::THRESH_OTSU));
+    }
 }
 
 TEST(Threshold, ChoosesStocksLevelEvenAmongTies) {

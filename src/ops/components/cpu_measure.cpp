@@ -182,7 +182,7 @@ struct Encoding {
 
     bool areFinite(const Moments& moments) const {
         const Vec2d extremes = extremesOf(moments);
-        return std::isfinite(extremes[0]) && std::isfinite(extremes[1]);
+        return !isFloat || (std::isfinite(extremes[0]) && std::isfinite(extremes[1]));
     }
 
     /// The power of two that takes finite values to integers.
@@ -210,15 +210,17 @@ struct Scaler {
 
 /// The summaries of a label are in the order of the planes of measure.cl.
 template <typename T>
-Encoding summariseMoments(const Mat& labels, const Mat& pixels, int count, int pairs,
+Encoding summariseMoments(const Mat& labels, const Mat& pixels, const Measurement& request,
                           Summaries<Moments>& summaries) {
     using Keys = image::Keys<T>;
     constexpr bool isFloat = !std::is_integral_v<T>;
     constexpr uint64_t bias = isFloat ? uint64_t(1) << 62 : Keys::zero;
     const Encoding encoding{[](uint64_t key) { return Keys::value(key); }, isFloat, bias};
-    const int channels = pixels.channels();
+    const int channels = pixels.channels(), count = request.count,
+              pairs = request.pairsOf(channels);
+    const bool wantsProducts = request.covars.needed();
 
-    summariseRows(labels, count, channels, summaries, [&](auto& cache, int y, const auto& runs) {
+    const auto addExtremes = [&](auto& cache, int y, const auto& runs) {
         for (const auto& [label, first, end] : runs)
             for (int i = 0; i < channels; ++i) {
                 Moments& moments = cache[size_t(label) * pairs + i];
@@ -231,7 +233,11 @@ Encoding summariseMoments(const Mat& labels, const Mat& pixels, int count, int p
                 moments.least = least;
                 moments.most = most;
             }
-    });
+    };
+    // Floats need their extremes before they can be summed, and integers only if they are wanted.
+    if (isFloat)
+        summariseRows(labels, count, channels, summaries, addExtremes);
+    const bool addsExtremes = !isFloat && (request.minima.needed() || request.maxima.needed());
     std::vector<Scaler> scalers;
     for (size_t k = 0; isFloat && k < size_t(count) * channels; ++k)
         scalers.emplace_back(encoding.scaleOf(summaries[k / channels * pairs + k % channels]));
@@ -239,6 +245,11 @@ Encoding summariseMoments(const Mat& labels, const Mat& pixels, int count, int p
     const auto sumRun = [&](const T* row, const Run& run, int i, int j) {
         Moments moments;
         moments.area = run.end - run.first;
+        if (!isFloat && !wantsProducts) {
+            for (int x = run.first; x < run.end; ++x)
+                moments.sums[0] += Keys::of(row[x * channels + i]);
+            return moments;
+        }
         for (int x = run.first; x < run.end; ++x) {
             const T a = row[x * channels + i], b = row[x * channels + j];
             if constexpr (isFloat) {
@@ -254,6 +265,8 @@ Encoding summariseMoments(const Mat& labels, const Mat& pixels, int count, int p
         return moments;
     };
     summariseRows(labels, count, pairs, summaries, [&](auto& cache, int y, const auto& runs) {
+        if (addsExtremes)
+            addExtremes(cache, y, runs);
         for (const Run& run : runs)
             for (int pair = 0, i = 1, j = 0; pair < pairs; ++pair) {
                 const bool isOwn = pair < channels;
@@ -296,7 +309,7 @@ void measure(const Mat& labels, const Mat& pixels, const Measurement& request) {
     Summaries<Moments> summaries(size_t(count) * pairs);
     Encoding encoding{};
     image::withDepth(pixels.depth(), [&](auto zero) {
-        encoding = summariseMoments<decltype(zero)>(labels, pixels, count, pairs, summaries);
+        encoding = summariseMoments<decltype(zero)>(labels, pixels, request, summaries);
     });
 
     Mat_<int> areas(count, 1);

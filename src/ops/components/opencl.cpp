@@ -28,8 +28,8 @@ public:
           parents_(4 * size_t(shape_.words) * std::min(divUp(mask.cols, 2), 16)),
           tileRoots_(2 * size_t(shape_.words)), counts_(4 * size_t(groups_ + 1)) {
         defines_.set("GROUP", group_).set("SPAN", span_).set("PTX", device.ptxArch >= 70);
-        const int seam = 2, bands = shape_.words / shape_.across;
-        defines_.set("TILE_ACROSS", tileAcross_).set("SEAM", seam);
+        const int bands = shape_.words / shape_.across;
+        defines_.set("TILE_ACROSS", tileAcross_);
         const unsigned flip = neighbourhood.takesZeros ? ~0u : 0u;
         if (device.isCpu) {
             labelInStripes(mask, flip, bands);
@@ -37,8 +37,7 @@ public:
         }
         run("labelTiles", tiledItems(), reads(mask), Plane(mask), flip, shape_, words_.arg(),
             parents_.arg(), tileRoots_.arg());
-        const size_t topItems =
-            size_t((bands - 1) / (group_ / tileAcross_)) * shape_.across * (32 / seam);
+        const size_t topItems = size_t((bands - 1) / (group_ / tileAcross_)) * shape_.across * 16;
         run("joinTiles", topItems + 2 * size_t((shape_.across - 1) / tileAcross_) * bands, shape_,
             topItems, words_.arg(), parents_.arg());
     }
