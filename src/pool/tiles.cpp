@@ -20,9 +20,10 @@ Mat gather(const image::Source<Mat>& source, const Rect& area) {
         return {};
     Mat tile = ocl::pinnedMat(area.size(), source.image.type());
     const size_t step = tile.step[0];
+    const bool isForDevice = runtime::activeDevice();
     transfer::inStripes(step * tile.rows, [&](size_t from, size_t to) {
         const Range rows(int((from + step - 1) / step), int((to + step - 1) / step));
-        image::copyArea(source, area.tl() + Point(0, rows.start), tile.rowRange(rows), true);
+        image::copyArea(source, area.tl() + Point(0, rows.start), tile.rowRange(rows), isForDevice);
     });
     return tile;
 }
