@@ -144,6 +144,22 @@ TEST(Morphology, MatchesStockOnLongRows) {
     checkDrawnCall(random, {150, 200}, CV_8UC1, {37, 171}, MORPH_ELLIPSE, 1);
 }
 
+TEST(Morphology, MatchesStockInBandsOnTheCpu) {
+    if (support::hasDevice())
+        GTEST_SKIP() << "only the CPU path joins two passes";
+    const int threads = getNumThreads();
+    setNumThreads(2);
+    RNG random(6);
+    for (int border = BORDER_CONSTANT; border <= BORDER_REFLECT_101; ++border) {
+        // The last band is a single row.
+        const Input input = Input::drawn(random, {512, 1025}, CV_64F);
+        const Call call{border % 2 ? MORPH_OPEN : MORPH_BLACKHAT, drawnKernel(random, {3, 7}, 3),
+                        Point(1, 6 * (border / 2 % 2)), 1, border};
+        EXPECT_TRUE(identical(resultOf(input, call), stockResult(input.host(), call))) << border;
+    }
+    setNumThreads(threads);
+}
+
 TEST(Morphology, DISABLED_MatchesStockInALongSearch) {
     checkDrawnCalls(searchSeed(), 40, allDepths, 200, 150);
 }

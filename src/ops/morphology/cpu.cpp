@@ -1,4 +1,6 @@
 // Slides the element's Ring down tiles of the image.
+#include "arrays/host_scratch.hpp"
+#include "base/threads.hpp"
 #include "image/keys.hpp"
 #include "ops/morphology/program.hpp"
 
@@ -230,6 +232,39 @@ const char* runOnCpu(const Pass<Mat>& pass) {
                        [&](Rect area, uchar* memory, size_t step) {
                            HWY_DYNAMIC_DISPATCH(slideTile)(pass, ring, area, memory, step);
                        });
+    return "ring";
+}
+
+const char* runInBands(const Pass<Mat>& first, const Pass<Mat>& second) {
+    const Mat& dst = second.dst;
+    const Element& element = second.element;
+    // A border that reflects repeats no row beyond this either.
+    const int reach =
+        std::max(std::abs(element.anchor.y), std::abs(element.size.height - 1 - element.anchor.y));
+    constexpr size_t bandBytes = size_t(1) << 20;
+    const size_t step = dst.cols * dst.elemSize();
+    const int rows = int(bandBytes / step);
+    const double operations = 2.0 * double(step) * dst.rows;
+    if (second.source.border == BORDER_WRAP || rows / 16 <= reach ||
+        dst.rows / rows < std::max(4, 2 * runtime::threadsFor(operations)))
+        return nullptr;
+    const auto runBands = [&](const Range& bands) {
+        const runtime::HostScratch memory(step * (rows + 2 * reach));
+        for (int band = bands.start; band < bands.end; ++band) {
+            const Range own(band * rows, std::min((band + 1) * rows, dst.rows));
+            const Range needed(std::max(own.start - reach, 0), std::min(own.end + reach, dst.rows));
+            Pass<Mat> before = first, after = second;
+            before.source.origin.y += needed.start;
+            before.dst = after.source.image =
+                Mat(needed.size(), dst.cols, dst.type(), memory.as<uchar>());
+            after.source.origin.y += own.start - needed.start;
+            after.dst = dst.rowRange(own);
+            after.other = second.other.rowRange(own);
+            runOnCpu(before);
+            runOnCpu(after);
+        }
+    };
+    runtime::inParallel(divUp(dst.rows, rows), operations, runBands);
     return "ring";
 }
 

@@ -169,6 +169,17 @@ Recipe recipeFor(InputArray src, int op, InputArray kernelArray, Point anchor, i
     }
 }
 
+template <typename Array>
+Pass<Array> passOf(const Step& step, const image::Source<Array>& input, const Array& result,
+                   Combination combination = Combination::Alone, const Array& other = {}) {
+    return {{input.image, input.origin - step.element.anchor, input.border, step.borderValue},
+            step.element,
+            step.erodes,
+            result,
+            combination,
+            other};
+}
+
 /// Carries out a recipe with `runPass`, in at most two images from `makeTemporary`.
 template <typename Array, typename Output, typename MakeTemporary, typename RunPass>
 const char* follow(const Recipe& recipe, InputArray src, OutputArray dst, int borderType,
@@ -180,6 +191,14 @@ const char* follow(const Recipe& recipe, InputArray src, OutputArray dst, int bo
     const char* algorithm = nullptr;
     const auto runChain = [&](const Chain& chain, Combination combination, const Array& other) {
         image::Source<Array> input = *source;
+        if constexpr (std::is_same_v<Array, Mat>)
+            if (chain.size() == 2 && chain[0].count == 1) {
+                algorithm = runInBands(
+                    passOf(chain[0], input, Mat()),
+                    passOf(chain[1], {{}, {}, input.border}, output.array(), combination, other));
+                if (algorithm)
+                    return;
+            }
         int turn = 0;
         for (const Step& step : chain)
             for (int i = 0; i < step.count; ++i, turn ^= 1) {
@@ -187,13 +206,8 @@ const char* follow(const Recipe& recipe, InputArray src, OutputArray dst, int bo
                 if (!isLast && temporaries[turn].empty())
                     temporaries[turn] = makeTemporary(area.size(), src.type());
                 const Array& result = isLast ? output.array() : temporaries[turn];
-                algorithm = runPass(Pass<Array>{{input.image, input.origin - step.element.anchor,
-                                                 input.border, step.borderValue},
-                                                step.element,
-                                                step.erodes,
-                                                result,
-                                                isLast ? combination : Combination::Alone,
-                                                other});
+                algorithm = runPass(
+                    passOf(step, input, result, isLast ? combination : Combination::Alone, other));
                 input = {result, {}, input.border};
             }
     };

@@ -39,4 +39,8 @@ struct Pass {
 const char* runOnCpu(const Pass<Mat>& pass);
 const char* runOnDevice(const Pass<UMat>& pass, const runtime::DeviceTraits& device);
 
+/// Runs two passes by bands of rows, so that the image between them stays in the cache. That is the
+/// `dst` of the first and the source of the second, which are given empty. Null if it does not pay.
+const char* runInBands(const Pass<Mat>& first, const Pass<Mat>& second);
+
 }  // namespace cv::cvx::morphology
