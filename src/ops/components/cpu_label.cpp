@@ -77,15 +77,19 @@ public:
             std::iota(parents_ + firstRuns_[bands.start], parents_ + firstRuns_[bands.end],
                       firstRuns_[bands.start]);
             for (int band = bands.start + 1; band < bands.end; ++band)
-                linkUp(band);
+                eachContact(band, [&](int a, int b) HWY_ATTR { unite(a, b); });
+            for (const int band : {bands.start, bands.end - 1})
+                for (int run = firstRuns_[band]; run < firstRuns_[band + 1]; ++run)
+                    findRoot(run);
         });
-        std::vector<int> stripes{0};
+        std::vector<int> seams, stripes{0};
         for (int band = 1; band < bands_; ++band)
             if (isSeam[band]) {
-                linkUp(band);
+                seams.push_back(band);
                 stripes.push_back(firstRuns_[band]);
             }
         stripes.push_back(firstRuns_.back());
+        joinStripes(seams);
         number(stripes);
     }
 
@@ -101,16 +105,44 @@ public:
     }
 
     void paintAllButOutside(const Mat& dst) const {
+        // Finding these is slow for one thread, as other cores have the bands in their caches.
+        std::vector<Vec2i> ends(bands_);
+        runtime::inParallel(bands_, 4e3 * bands_, [&](const Range& bands) {
+            for (int band = bands.start; band < bands.end; ++band)
+                ends[band] = labelsAtEnds(band);
+        });
         std::vector<uchar> isOutside(count_);
-        for (int band = 0; band < bands_; ++band)
-            markOutside(band, isOutside.data());
+        for (const Vec2i& labels : ends)
+            isOutside[labels[0]] = isOutside[labels[1]] = 1;
+        for (const int y : {0, size_.height - 1})
+            eachPart(y / bandRows_, [&](int word, Word bits, int label) {
+                isOutside[label] |= (row(y)[word] & bits) != 0;
+            });
         eachStripe([&](const Range& bands) { fillBands(dst, isOutside.data(), bands); });
     }
 
 private:
     template <typename Run>
     void eachStripe(const Run& run) const {
-        runtime::inParallel(bands_, 4.0 * size_.width * size_.height, run);
+        runtime::inParallel(bands_, 8.0 * size_.width * size_.height, run);
+    }
+
+    /// The runs beside each of `seams` point to their roots, of which there are far fewer than
+    /// contacts. So threads list those, and one unites them.
+    void joinStripes(const std::vector<int>& seams) const {
+        std::vector<std::vector<std::pair<int, int>>> links(seams.size());
+        const double runs = double(firstRuns_.back()) / bands_ * double(seams.size());
+        runtime::inParallel(int(seams.size()), 200.0 * runs, [&](const Range& own) HWY_ATTR {
+            for (int i = own.start; i < own.end; ++i)
+                eachContact(seams[i], [&, &list = links[i]](int a, int b) HWY_ATTR {
+                    const std::pair roots(parents_[a], parents_[b]);
+                    if (list.empty() || list.back() != roots)
+                        list.push_back(roots);
+                });
+        });
+        for (const auto& list : links)
+            for (const auto& [a, b] : list)
+                unite(a, b);
     }
 
     /// Replaces each parent by the run's label. `starts` has the first run of each stripe, and the
@@ -119,7 +151,7 @@ private:
         const int stripes = int(starts.size()) - 1;
         int* const parents = parents_;
         const auto eachRange = [&](const auto& use) {
-            runtime::inParallel(stripes, 8.0 * starts.back(), [&](const Range& mine) HWY_ATTR {
+            runtime::inParallel(stripes, 24.0 * starts.back(), [&](const Range& mine) HWY_ATTR {
                 for (int stripe = mine.start; stripe < mine.end; ++stripe)
                     use(stripe, starts[stripe], starts[stripe + 1]);
             });
@@ -208,7 +240,14 @@ private:
         return parents_[run] = root;
     }
 
-    void linkUp(int band) const {
+    HWY_INLINE void unite(int first, int second) const {
+        const int a = findRoot(first), b = findRoot(second);
+        parents_[std::max(a, b)] = std::min(a, b);
+    }
+
+    /// Calls `visit` with the runs of `band` and of the one above it that touch.
+    template <typename Visit>
+    void eachContact(int band, const Visit& visit) const {
         const Word *top = upper(band), *bottom = lower(band);
         const Word *topAbove = upper(band - 1), *bottomAbove = lower(band - 1);
         const Word diagonal = isDiagonal_ ? ~Word(0) : 0;
@@ -226,9 +265,7 @@ private:
             for (Word links = (((contacts & inner) + inner) | contacts) & ~inner; links;
                  links &= links - 1) {
                 const Word upTo = links ^ (links - 1);
-                const int a = findRoot(last + countOf(starts & upTo));
-                const int b = findRoot(lastAbove + countOf(startsAbove & upTo));
-                parents_[std::max(a, b)] = std::min(a, b);
+                visit(last + countOf(starts & upTo), lastAbove + countOf(startsAbove & upTo));
             }
             last += countOf(starts);
             lastAbove += countOf(startsAbove);
@@ -313,17 +350,13 @@ private:
         cache.finish();
     }
 
-    void markOutside(int band, uchar* isOutside) const {
-        const int first = firstRuns_[band], last = firstRuns_[band + 1] - 1, end = across_ - 1;
-        if ((upper(band)[0] | lower(band)[0]) & 1)
-            isOutside[parents_[first]] = 1;
-        if ((upper(band)[end] | lower(band)[end]) >> (widthOf(end) - 1))
-            isOutside[parents_[last]] = 1;
-        for (const int y : {0, size_.height - 1})
-            if (y / bandRows_ == band)
-                eachPart(band, [&](int word, Word bits, int label) {
-                    isOutside[label] |= (row(y)[word] & bits) != 0;
-                });
+    /// Those in the first and the last column, or 0.
+    Vec2i labelsAtEnds(int band) const {
+        const int end = across_ - 1;
+        const bool atLeft = (upper(band)[0] | lower(band)[0]) & 1;
+        const bool atRight = (upper(band)[end] | lower(band)[end]) >> (widthOf(end) - 1);
+        return {atLeft ? parents_[firstRuns_[band]] : 0,
+                atRight ? parents_[firstRuns_[band + 1] - 1] : 0};
     }
 
     void fillBands(const Mat& dst, const uchar* isOutside, const Range& bands) const {
