@@ -27,10 +27,11 @@ UMat codeOf(const Ring& ring) {
 
 DeviceRing::DeviceRing(const Ring& ring, const UMat& dst, size_t summaryBytes,
                        const runtime::DeviceTraits& device)
-    : code_(codeOf(ring)) {
+    : device_(device), code_(codeOf(ring)),
+      operations_(elementsOf(dst) * (elementOperations + ring.lookups)) {
     const RingTiles tiles(ring, dst.size(), summaryBytes * dst.channels(), device.computeUnits);
-    tiles_ = {int64(tiles.step / summaryBytes), ring.slots, int(ring.lines.size()), tiles.tile};
-    items_ = std::min(runtime::tileCount(dst.size(), tiles.tile), device.computeUnits);
+    tiles_ = {int64(tiles.step / summaryBytes), ring.slots, int(ring.lines.size()), tiles.tile,
+              std::min(runtime::tileCount(dst.size(), tiles.tile), device.computeUnits)};
     bytesOfItem_ = tiles.bytes;
 }
 

@@ -16,19 +16,24 @@ public:
     /// `file` includes ring.cl, and `parameters` are its own.
     template <typename... Args>
     void run(const char* file, const runtime::Defines& defines, const Args&... parameters) const {
-        const runtime::Scratch memory(bytesOfItem_ * items_);
-        runtime::builtinKernel(file, "slideRing", defines)
-            .run(items_, parameters..., reads(code_), tiles_, memory.arg());
+        const runtime::Scratch memory(bytesOfItem_ * tiles_.items);
+        runtime::runInParts(runtime::builtinKernel(file, "slideRing", defines),
+                            ocl::Grid::ofGroups({size_t(tiles_.items)}, {1}), operations_, device_,
+                            parameters..., reads(code_), tiles_, memory.arg());
     }
 
 private:
+    const runtime::DeviceTraits& device_;
+    UMat code_;
+    double operations_;
+    size_t bytesOfItem_;
+    /// The twin of the struct in ring.cl.
     struct {
         int64 pitch;
         int slots, lines;
         Size tile;
+        int64 items;
     } tiles_{};
-    size_t items_, bytesOfItem_;
-    UMat code_;
 };
 
 }  // namespace cv::cvx::image

@@ -1,6 +1,7 @@
 // Seeded properties of each algorithm, on both paths, against a plain sum.
 #include "convolution/trial.hpp"
 #include "device/device.hpp"
+#include "device/selection.hpp"
 
 #include <opencv2/imgproc.hpp>
 
@@ -393,6 +394,20 @@ TEST(DirectAlgorithm, MeetsTheBoundWithThousandsOfEqualTaps) {
         trial.parent = 255.1;
         trial.kernel = 0.1;
         EXPECT_TRUE(trial.passesOnHost());
+        EXPECT_TRUE(trial.passesOnDevice());
+    }
+}
+
+TEST(DirectAlgorithm, SlidesFewTapsDownLongRowsOnACpuDevice) {
+    if (!support::hasDevice() || !cvx::runtime::requireDevice().traits().isCpu)
+        GTEST_SKIP() << "needs a device that is a CPU";
+    cv::RNG random = seeded();
+    for (const auto& [algorithm, kernel] : {std::pair<int, cv::Size>{CONVOLVE_DIRECT, {1, 1}},
+                                            {CONVOLVE_DIRECT, {7, 5}},
+                                            {CONVOLVE_SEPARABLE, {2, 9}},
+                                            {CONVOLVE_SEPARABLE, {23, 41}}}) {
+        Trial trial({1500, 70}, CV_32FC3, kernel, algorithm, random);
+        trial.vary(random);
         EXPECT_TRUE(trial.passesOnDevice());
     }
 }

@@ -101,6 +101,9 @@ std::optional<ConvolveAlgorithm> planOnDevice(const Problem& problem, ConvolveAl
                                               const Tuning& tuning);
 /// Whether the separable algorithm runs kernels/convolution/separable.cl, and not two passes.
 bool separatesInOnePass(const Problem& problem, const runtime::DeviceTraits& device);
+/// Whether `algorithm` runs kernels/convolution/ring.cl.
+bool slidesRing(const Problem& problem, ConvolveAlgorithm algorithm,
+                const runtime::DeviceTraits& device);
 DirectTile directTile(const Problem& problem, const runtime::DeviceTraits& device,
                       const Tuning& tuning);
 std::optional<TensorTile> tensorTile(const Problem& problem, const runtime::DeviceTraits& device,

@@ -122,7 +122,7 @@ void convolutionKnobs(Knobs& knobs) {
          localShapes({{8, 64, 4, 1}, {16, 32, 4, 1}, {16, 32, 8, 1}, {16, 64, 2, 1},
                       {8, 32, 8, 1}, {8, 16, 4, 1}, {32, 32, 2, 1}})},
         {"convolution/cpu-local-tile", isCpu,
-         trialsOf({direct, separable, {{CV_8UC1}, {3}, CONVOLVE_DIRECT}}),
+         trialsOf({direct, separable, {{CV_8UC1}, {5}, CONVOLVE_DIRECT}}),
          localShapes({{8, 16, 4, 16}, {8, 8, 4, 16}, {16, 8, 4, 16}, {4, 8, 16, 16},
                       {8, 16, 8, 8}, {4, 16, 16, 8}, {4, 32, 8, 4}})},
         {"convolution/tensor-tile", hasTensorCores,

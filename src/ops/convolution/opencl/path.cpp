@@ -2,6 +2,7 @@
 
 #include "arrays/dispatch.hpp"
 #include "device/selection.hpp"
+#include "image/ring_launch.hpp"
 #include "image/sliding.hpp"
 #include "ops/convolution/opencl/launch.hpp"
 
@@ -74,6 +75,35 @@ void correlateInOnePass(const Job<UMat>& job, const DeviceTraits& device) {
     }
 }
 
+void correlateInRing(const Job<UMat>& job, bool separably, const DeviceTraits& device) {
+    const Size taps = job.kernelSize();
+    std::vector<Ring::Lookups> merges;
+    for (const Size pass :
+         separably ? std::vector<Size>{{taps.width, 1}, {1, taps.height}} : std::vector{taps}) {
+        const int line = int(merges.size());
+        Ring::Lookups& lookups = merges.emplace_back();
+        for (int i = 0; i < pass.area(); ++i)
+            lookups.push_back({line, {i % pass.width, i / pass.width}});
+    }
+    const DeviceRing ring({taps, std::move(merges)}, job.targets.front().dst,
+                          CV_ELEM_SIZE1(job.workDepth), device);
+    for (const Target<UMat>& target : job.targets) {
+        const Filter& filter = *target.filter;
+        const auto factors = [&] {
+            Mat both;
+            hconcat(filter.row().weights(), filter.column().weights().t(), both);
+            both.convertTo(both, job.workDepth);
+            return runtime::deviceInput(both);
+        };
+        const auto weights = separably ? filter.prepared(deviceKey('g', {job.workDepth}), factors)
+                                       : deviceWeights(filter, job.workDepth);
+        ring.run("convolution/ring.cl",
+                 pixelDefines(job.source.image.depth(), target.dst.depth(), job.workDepth, device),
+                 reads(job.source.image), writes(target.dst), Layout(job.source, target.dst, taps),
+                 reads(*weights), WorkScalar(job.delta, job.workDepth).arg());
+    }
+}
+
 void correlateSeparable(const Job<UMat>& job, const DeviceTraits& device, const Tuning& tuning) {
     if (separatesInOnePass(job.problem(), device))
         return correlateInOnePass(job, device);
@@ -135,7 +165,9 @@ ConvolveAlgorithm DeviceBackend::correlate(const Job<UMat>& job, ConvolveAlgorit
                                 "%s algorithm with a kernel of %d x %d",
                                 nameOf(forced == CONVOLVE_AUTO ? CONVOLVE_FFT : forced),
                                 problem.kernel.width, problem.kernel.height));
-    if (algorithm == CONVOLVE_SEPARABLE)
+    if (slidesRing(problem, *algorithm, device_))
+        correlateInRing(job, algorithm == CONVOLVE_SEPARABLE, device_);
+    else if (algorithm == CONVOLVE_SEPARABLE)
         correlateSeparable(job, device_, tuning_);
     else if (algorithm == CONVOLVE_TENSOR)
         correlateTensor(job, *tensorTile(problem, device_, tuning_), device_);

@@ -144,6 +144,9 @@ double directCost(const Problem& problem, const DeviceTraits& device, const Tuni
 }
 
 double separableCost(const Problem& problem, const DeviceTraits& device, const Tuning& tuning) {
+    if (slidesRing(problem, CONVOLVE_SEPARABLE, device))
+        return elements(problem) * precision(problem) * 2 * tuning.costs.tiledTap *
+               (problem.kernel.width + problem.kernel.height);
     if (!separatesInOnePass(problem, device))
         return directCost(problem.rowPass(), device, tuning) +
                directCost(problem.columnPass(), device, tuning) + tuning.costs.launch;
@@ -207,6 +210,17 @@ bool separatesInOnePass(const Problem& problem, const DeviceTraits& device) {
            std::max(problem.kernel.width, problem.kernel.height) <= mostTaps;
 }
 
+bool slidesRing(const Problem& problem, ConvolveAlgorithm algorithm, const DeviceTraits& device) {
+    // Tiles use each load for several taps, but take the channels apart. Longer sums of floats
+    // could leave the error bound.
+    const int mostTaps = problem.channels > 1 ? 36 : 9,
+              mostFactors = problem.channels > 1 ? 64 : 48;
+    return device.isCpu && device.denormals && !problem.needsPlainSum() &&
+           (algorithm == CONVOLVE_SEPARABLE
+                ? problem.kernel.width + problem.kernel.height <= mostFactors
+                : algorithm == CONVOLVE_DIRECT && area(problem.kernel) <= mostTaps);
+}
+
 DirectTile directTile(const Problem& problem, const DeviceTraits& device, const Tuning& tuning) {
     if (problem.needsPlainSum())
         return PlainSum{};
@@ -247,6 +261,9 @@ std::optional<ConvolveAlgorithm> planOnDevice(const Problem& problem, ConvolveAl
         return {};
     if (forced != CONVOLVE_AUTO)
         return forced;
+    if (problem.isSeparable && slidesRing(problem, CONVOLVE_SEPARABLE, device) &&
+        area(problem.kernel) > 1.5 * (problem.kernel.width + problem.kernel.height))
+        return CONVOLVE_SEPARABLE;
     if (area(problem.kernel) <= maxTapsWithoutPlanning && !problem.needsPlainSum())
         return CONVOLVE_DIRECT;
 
