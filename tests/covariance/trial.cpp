@@ -140,7 +140,7 @@ Case randomCase(uint32_t seed, Hardware hardware) {
         return int(
             std::exp(rng.uniform(std::log(least), std::log(std::max<double>(least, most) + 1))));
     };
-    const int variables = upTo(2, rng.uniform(0, 2) ? 8 : 300);
+    const int variables = upTo(2, rng.uniform(0, 2) ? 8 : std::min(300, CV_CN_MAX));
     const double most = std::min(4e5, 5e7 / variables / variables);
     const int height = upTo(1, std::min(600.0, most / 100));
     const auto kind = Kind(rng.uniform(0, Kinds));

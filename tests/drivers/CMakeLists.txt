@@ -8,6 +8,11 @@ target_link_libraries(test_drivers PRIVATE cvx_convolution_trial cvx_covariance_
                                            cvx_projection_trial)
 add_dependencies(test_drivers cvx_disguise)
 
+# The disguise cannot reach into a static OpenCV.
+if(NOT OpenCV_SHARED)
+  return()
+endif()
+
 # scripts/test-drivers runs the rest, and on more drivers.
 foreach(driver modest rusticl)
   add_test(NAME drivers@${driver} COMMAND ${PROJECT_SOURCE_DIR}/scripts/with-driver ${driver}

@@ -106,7 +106,7 @@ TEST_P(Planned, ElementwiseSeesAllChannelsOfAPixel) {
             valid = x[c] == -7 ? 0 : valid;
             mirrored[cvx_channels(mirrored) - 1 - c] = x[c];
         })");
-    for (const int bands : {3, 200}) {
+    for (const int bands : {3, std::min(200, CV_CN_MAX)}) {
         Mat parent = randomWhole({38, 3}, CV_16SC(bands), 0, 900), mirrored;
         const Mat x = parent.colRange(1, 38);
         Mat valid(x.size(), CV_8U, cv::Scalar(255));

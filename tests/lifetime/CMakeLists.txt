@@ -1,5 +1,6 @@
 add_executable(test_lifetime lifetime.cpp)
 target_link_libraries(test_lifetime PRIVATE cvx::cvx opencv_imgproc Threads::Threads)
+target_compile_definitions(test_lifetime PRIVATE OPENCV_IS_SHARED=$<BOOL:${OpenCV_SHARED}>)
 add_test(NAME lifetime COMMAND test_lifetime portable::pthread)
 add_test(NAME lifetime@basic COMMAND test_lifetime portable::basic smallStack)
 set_tests_properties(lifetime lifetime@basic PROPERTIES ENVIRONMENT "POCL_DEVICES=pthread basic")

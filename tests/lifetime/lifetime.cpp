@@ -86,7 +86,7 @@ void cpuPathInGlobalDestructor() {
 }
 
 /// Not every driver survives this. Where it fails, so may the next case.
-void stockInGlobalDestructor() {
+[[maybe_unused]] void stockInGlobalDestructor() {
     selectDevice(selector);
     atLast.call = [ones = upload(Mat::ones(99, 99, CV_32F))] {
         UMat twos;
@@ -96,7 +96,7 @@ void stockInGlobalDestructor() {
     atLast.call();
 }
 
-void umatsInGlobalDestructor() {
+[[maybe_unused]] void umatsInGlobalDestructor() {
     selectDevice(selector);
     const UMat samples = upload(ramp(3)), ones = upload(Mat::ones(99, 99, CV_32F));
     cvx::CovarianceAccumulator accumulator;
@@ -294,8 +294,10 @@ void limitTime() {
 
 #define CASE(name) std::make_pair(#name, name)
 constexpr std::pair<const char*, void (*)()> cases[] = {CASE(cpuPathInGlobalDestructor),
+#if OPENCV_IS_SHARED  // Else its own statics go before `atLast`, and no UMat works.
                                                         CASE(stockInGlobalDestructor),
                                                         CASE(umatsInGlobalDestructor),
+#endif
                                                         CASE(threadLocalDestructor),
                                                         CASE(staticPoolWithJobs),
                                                         CASE(staticPipelineWithFrames),

@@ -32,7 +32,8 @@ set(ENV{CVX_CACHE_DIR} disabled)
 
 # OpenCV writes the .pc file that cvx.pc requires only on request.
 set(ENV{PKG_CONFIG_PATH} "${libraries}/pkgconfig:${OpenCV_DIR}/../../pkgconfig")
-if(EXISTS "${OpenCV_DIR}/../../pkgconfig")
+file(GLOB opencv_pc "${OpenCV_DIR}/../../pkgconfig/opencv*.pc")
+if(opencv_pc)
   run(pkg-config --cflags --libs ${static} cvx OUTPUT_VARIABLE flags)
   separate_arguments(flags UNIX_COMMAND "${flags}")
   run(${COMPILER} -std=c++17 "${consumer}/main_job.cxx" -o "${WORK}/by_pkg_config"

@@ -49,7 +49,8 @@ TEST(Maps, MatchTheirDefinitionsOnRandomShapes) {
     const auto upTo = [&](double most) { return int(std::exp(rng.uniform(0.0, std::log(most)))); };
     for (int trial = 0; trial < trials; ++trial) {
         const support::InstructionSet set(trial);
-        const int variables = 1 + upTo(trial % 21 ? 150 : 512), count = upTo(2e4 / variables);
+        const int variables = 1 + upTo(std::min(trial % 21 ? 150 : 512, CV_CN_MAX - 1)),
+                  count = upTo(2e4 / variables);
         checkMaps({count, variables, upTo(variables + 1), rng.uniform(0, CV_64F + 1),
                    rng.uniform(0, 2) ? CV_32F : CV_64F, decltype(MapCase::form)(rng.uniform(0, 5))},
                   rng);

@@ -25,7 +25,9 @@ if(CVX_SANITIZE)
 endif()
 
 cvx_reliability_test(memory Memory* portable:CPU:1)
-cvx_reliability_test(far FarRoi.* portable:CPU:1)
+# By default, OpenCV 5 copies a ROI with all that lies between its rows.
+cvx_reliability_test(far FarRoi.* portable:CPU:1
+                     ${CMAKE_COMMAND} -E env OPENCV_OPENCL_DISABLE_BUFFER_RECT_OPERATIONS=0)
 find_program(CVX_PRLIMIT prlimit REQUIRED)
 cvx_reliability_test(limits Limits.* portable:CPU:1 ${CVX_PRLIMIT} --as=16000000000)
 

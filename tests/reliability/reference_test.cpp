@@ -69,9 +69,10 @@ TEST(Judge, AgreesWithTheCpuPathAndWithStockOpenCv) {
             cases::Arguments own(job, false), stock(job, false);
             job.call(own);
             EXPECT_LE(reference.errorOf(own.results()), job.bound);
-            // Stock OpenCV is held only to doing the same job.
+            // Stock OpenCV is held only to doing the same job. Version 5 saturates 0 / 0.
             if (job.stock && c.name != "convolution/richardsonLucy" &&
-                c.name != "convolution/holes") {
+                c.name != "convolution/holes" &&
+                (c.name != "convolution/scattered" || CV_VERSION_MAJOR < 5)) {
                 job.stock(stock);
                 EXPECT_LE(reference.errorOf(stock.results()[0], 0), 1e-2);
             }

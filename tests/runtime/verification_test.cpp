@@ -204,7 +204,8 @@ TEST_F(Check, LearnsNothingFromZeros) {
 }
 
 TEST_F(Check, AnInfinityHidesNoFault) {
-    runGiving(program, Mat(Mat_<float>{5, INFINITY, NAN}), Mat(Mat_<float>{9, INFINITY, NAN}));
+    runGiving(program, Mat(Mat_<float>({3, 1}, {5, INFINITY, NAN})),
+              Mat(Mat_<float>({3, 1}, {9, INFINITY, NAN})));
     expectRefused();
 }
 

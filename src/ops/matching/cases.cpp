@@ -154,7 +154,7 @@ Mat plainPeaks(const Mat_<float>& scores, int count, double distance) {
                 return std::hypot(double(peak.x - other.x), double(peak.y - other.y)) >= distance;
             }))
             taken.push_back(peak);
-    return Mat(taken, true).reshape(1);
+    return Mat(int(taken.size()), 3, CV_32F, taken.data()).clone();
 }
 
 void peaks(Job& job, Spec& spec) {
