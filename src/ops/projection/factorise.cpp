@@ -106,6 +106,12 @@ Eigen eigenOf(const Mat& symmetric, int wanted) {
     return eigen;
 }
 
+double eigenCost(int size) {
+    const double ofCube =
+        lapack::isAvailable() ? std::max(2.5e-5, 7e-5 / std::sqrt(getNumThreads())) : 4e-4;
+    return std::max(0.075, ofCube * size) * size * size;
+}
+
 void orthonormalise(Mat_<double>& vectors) {
     RNG random(1);
     for (int top = 0; top < vectors.rows; top += blockRows) {

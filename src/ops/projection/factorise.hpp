@@ -15,6 +15,9 @@ struct Eigen {
 /// At least the `wanted` largest. `symmetric` must be finite.
 Eigen eigenOf(const Mat& symmetric, int wanted = INT_MAX);
 
+/// Roughly the microseconds that eigenOf takes for a few of the largest.
+double eigenCost(int size);
+
 /// Makes each row a unit vector, of either sign, at right angles to the rows above it. A row that
 /// follows from those gets any such direction. There must be no more rows than columns.
 void orthonormalise(Mat_<double>& vectors);

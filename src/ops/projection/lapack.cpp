@@ -53,6 +53,10 @@ Eigen largestEigen(const Mat& symmetric, int count) {
 
 }  // namespace
 
+bool isAvailable() {
+    return true;
+}
+
 std::optional<Eigen> eigenOf(const Mat& symmetric, int wanted) {
     const int size = symmetric.rows;
     if (size > 128 && wanted <= (size > 256 ? size / 8 : size / 16))
@@ -94,6 +98,10 @@ std::optional<bool> invertCholesky(Mat_<double>& matrix) {
 }  // namespace cv::cvx::projection::lapack
 #else
 namespace cv::cvx::projection::lapack {
+
+bool isAvailable() {
+    return false;
+}
 
 std::optional<Eigen> eigenOf(const Mat& /*symmetric*/, int /*wanted*/) {
     return {};

@@ -8,6 +8,8 @@
 
 namespace cv::cvx::projection::lapack {
 
+bool isAvailable();
+
 /// As projection::eigenOf. Also nothing if LAPACK is no faster for this size, or fails.
 std::optional<Eigen> eigenOf(const Mat& symmetric, int wanted);
 

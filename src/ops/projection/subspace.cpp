@@ -3,7 +3,7 @@
 // A block of vectors, wider than is wanted, is multiplied by a polynomial of the covariance that is
 // small on all the eigenvalues below the block's, and is then made orthonormal again. When theory
 // says that this is enough, Rayleigh and Ritz's projection gives the components, and their
-// residuals decide. The host factorises only matrices of the block's width.
+// residuals decide. Only matrices of the block's width are factorised, always on the host.
 #include "ops/projection/subspace.hpp"
 
 #include "arrays/dispatch.hpp"
@@ -21,42 +21,66 @@
 namespace cv::cvx::projection {
 namespace {
 
-/// Rough microseconds with a block of some width. No clock is read, so that a result has the same
-/// bits on every run.
+/// Of the side that multiplies, in rough microseconds: no clock is read, so that a result has the
+/// same bits on every run.
+struct Speed {
+    double rate;          ///< Multiplications in a microsecond.
+    double launch, wait;  ///< What each product of matrices adds, and each round.
+    /// Shares of the direct solver's time. Iteration starts if a usual spectrum takes under the
+    /// first, and ends at once if the one at hand seems to need over the second.
+    double worthwhile, hopeless;
+};
+
+/// The microseconds of iterating with a block of some width.
 struct Costs {
-    Costs(int size, int wanted, int blockWidth, const runtime::DeviceTraits& traits)
-        : width(blockWidth),
-          product(7 + 1.0 * size * size * width * traits.doubleCost / (6e4 * traits.computeUnits)),
-          round(product + 90 + 0.011 * width * width), projection(140 + 0.075 * width * width),
-          host(std::max(0.075, 2.5e-5 * size) * size * size) {
+    Costs(int size, int wanted, int blockWidth, const Speed& speed)
+        : width(blockWidth), direct(eigenCost(size)), hopeless(speed.hopeless * direct) {
+        const double ofBlock = 1.0 * size * width * width / speed.rate;
+        product = speed.launch + ofBlock * size / width;
+        round = product + speed.wait + 4 * ofBlock + 0.011 * width * width;
+        projection = 140 + 4 * ofBlock + 0.075 * width * width;
         const double products = 2 + 18 / std::acosh(2.0 * width / wanted - 1);
         usual = products * (product + round / 5) + projection;
     }
 
     int width;
     double product, round, projection;  ///< A round makes the block orthonormal.
-    double host, usual;                 ///< In all; the second for a spectrum that falls as 1 / i.
+    double direct, hopeless;
+    double usual;  ///< In all, for a spectrum that falls as 1 / i.
 };
 
-/// Those of the best width, or nothing if the host is likely to be sooner done.
-std::optional<Costs> plan(int size, int wanted, const runtime::DeviceTraits& traits) {
-    if (!traits.fp64 || traits.isCpu || traits.maxGroupSize < 16 || wanted > size / 2)
+/// Those of the best width, or nothing if the direct solver is likely to be sooner done.
+std::optional<Costs> plan(int size, int wanted, const Speed& speed) {
+    if (wanted > size / 2)
         return {};
     std::optional<Costs> best;
-    for (int width = int(alignSize(wanted + 8, Algebra::tileSide)); width <= size / 2;
-         width += Algebra::tileSide)
-        if (const Costs costs(size, wanted, width, traits);
-            costs.usual < (best ? best->usual : 0.75 * costs.host))
+    for (int width = int(alignSize(wanted + 8, productTileSide)); width <= size / 2;
+         width += productTileSide)
+        if (const Costs costs(size, wanted, width, speed);
+            costs.usual < (best ? best->usual : speed.worthwhile * costs.direct))
             best = costs;
     return best;
 }
 
-/// a b', or a b, on the host.
-Mat_<double> productOf(const Mat& a, const Mat& b, bool transposesB) {
-    Map map{b};
-    map.isTransposed = !transposesB;
-    Mat product;
-    applyOnCpu(map, Request(a), product);
+std::optional<Costs> planOnHost(int size, int wanted, int resultDepth) {
+    const double threads = std::pow(std::min(getNumThreads(), 8), 0.85);
+    // All the digits of doubles take twice the products.
+    return plan(size, wanted, {2.5e4 * threads, 20, 0, resultDepth == CV_64F ? 0.25 : 0.5, 0.7});
+}
+
+std::optional<Costs> planOnDevice(int size, int wanted, const runtime::DeviceTraits& traits) {
+    if (!traits.fp64 || traits.isCpu || traits.maxGroupSize < 16)
+        return {};
+    const std::optional<Costs> own =
+        plan(size, wanted, {6e4 * traits.computeUnits / traits.doubleCost, 7, 90, 0.75, INFINITY});
+    const std::optional<Costs> host = planOnHost(size, wanted, CV_32F);
+    return own && host && 2 * host->usual < own->usual ? std::nullopt : own;
+}
+
+/// a b on the host.
+Mat_<double> productOf(const Operand<Mat>& a, const Operand<Mat>& b) {
+    const Mat product = HostAlgebra::allocate(a.rows(), b.cols());
+    HostAlgebra::multiply(a, b, product);
     return product;
 }
 
@@ -73,36 +97,38 @@ struct Filter {
     }
 };
 
+template <typename Algebra>
 class Iteration {
 public:
-    Iteration(const UMat& covar, int wanted, int resultDepth, const Costs& costs,
-              const runtime::DeviceTraits& traits)
+    using Array = typename Algebra::Array;
+
+    Iteration(const Array& covar, int wanted, int resultDepth, const Costs& costs, Algebra algebra)
         : costs_(costs), wanted_(wanted), width_(costs_.width),
-          tolerance_(resultDepth == CV_64F ? 1e-13 : 1e-7), algebra_(covar.depth(), traits),
+          tolerance_(resultDepth == CV_64F ? 1e-13 : 1e-7), algebra_(std::move(algebra)),
           matrix_(algebra_.allocate(covar.rows, covar.rows)),
           small_(algebra_.allocate(2 * width_, width_)) {
-        for (UMat* block : {&block_, &image_, &spare_, &older_})
+        for (Array* block : {&block_, &image_, &spare_, &older_})
             *block = algebra_.allocate(covar.rows, width_);
         discs_ = algebra_.prepare(covar, matrix_, block_);
     }
 
-    Mat_<double> variances() const { return discs_.row(0).t(); }
-
     /// For a rehearsal: the transposed matrix times its first columns.
-    const UMat& sampleProduct() const {
+    const Array& sampleProduct() const {
         algebra_.multiply(transposed(matrix_), matrix_.colRange(0, width_), image_);
         return image_;
     }
 
-    /// Nothing if the host would be sooner done, or more accurate.
-    std::optional<Eigen> run() {
+    /// Nothing if the direct solver would be sooner done, or more accurate.
+    std::optional<Spectrum> run() {
         if (!start())
             return {};
         // What the filters since the last projection must gain on the last wanted component.
         double needed = -std::log(tolerance_);
         std::vector<Filter> filters;
-        while (spent_ < 2 * costs_.host && values_[0] <= widestRange * values_[wanted_ - 1]) {
+        while (spent_ < 2 * costs_.direct && values_[0] <= widestRange * values_[wanted_ - 1]) {
             Outlook outlook = outlookAfter(filters, needed);
+            if (costOf(outlook) > costs_.hopeless)
+                return {};
             // A projection may show that the work is done, or find large eigenvalues to deflate.
             const bool isSlow = filters.size() >= (projections_ ? 8 : 2) &&
                                 costOf(outlook) > costs_.usual + costs_.projection;
@@ -111,13 +137,13 @@ public:
                     return {};
                 const double excess = project();
                 if (excess <= 1)
-                    return components();
+                    return Spectrum{components(), discs_.row(0).t()};
                 if (!std::isfinite(excess) || !(values_.back() > low_))
                     return {};
                 needed = std::log(3 * excess);
                 filters.clear();
                 outlook = outlookAfter(filters, needed);
-                if (costOf(outlook) + costs_.projection > costs_.host)
+                if (costOf(outlook) + costs_.projection > costs_.direct)
                     return {};
             }
             // Rough estimates make poor filters, so the first ones are short.
@@ -200,13 +226,13 @@ private:
 
     /// Replaces the block with its product with the transpose of `rows`.
     void rotate(const Mat& rows) {
-        algebra_.multiply(block_, transposed(uploaded(rows)), spare_);
+        algebra_.multiply(block_, transposed(stored(rows)), spare_);
         std::swap(block_, spare_);
     }
 
-    UMat uploaded(const Mat& rows) const {
-        UMat array = small_.rowRange(0, rows.rows);
-        ocl::upload(rows, array);
+    Array stored(const Mat& rows) const {
+        Array array = small_.rowRange(0, rows.rows);
+        Algebra::write(rows, array);
         return array;
     }
 
@@ -228,11 +254,11 @@ private:
     /// Makes the block orthonormal by Cholesky's method, and estimates its eigenvalues.
     bool orthonormalise(double purity) {
         constexpr double shift = 1e-13, worstCondition = 1e5;
-        const UMat upper = small_.rowRange(0, width_), lower = small_.rowRange(width_, 2 * width_);
+        const Array upper = small_.rowRange(0, width_), lower = small_.rowRange(width_, 2 * width_);
         double condition = INFINITY;
         for (int pass = 0; pass < 4 && condition > worstCondition; ++pass) {
             algebra_.multiply(transposed(block_), block_, upper);
-            Mat_<double> gram = runtime::hostInput(upper);
+            Mat_<double> gram = Algebra::read(upper);
             condition = invertGram(gram, shift);
             if (std::isnan(condition))
                 return false;
@@ -243,7 +269,7 @@ private:
         algebra_.multiply(transposed(matrix_), block_, image_);
         algebra_.multiply(transposed(block_), block_, upper);
         algebra_.multiply(transposed(block_), image_, lower);
-        projected_ = runtime::hostInput(small_);
+        projected_ = Algebra::read(small_);
         if (condition > worstCondition || !isFinite(projected_))
             return false;
         values_.resize(width_);
@@ -263,18 +289,19 @@ private:
         if (std::isnan(invertGram(whitening, 0)))
             return NAN;
         const Mat_<double> reduced = productOf(
-            productOf(whitening, projected_.rowRange(width_, 2 * width_), true), whitening, true);
+            productOf(whitening, transposed<Mat>(projected_.rowRange(width_, 2 * width_))),
+            transposed<Mat>(whitening));
         const Eigen ritz = eigenOf(Mat((reduced + reduced.t()) / 2));
         values_.assign(ritz.values.begin(), ritz.values.end());
-        rotate(productOf(ritz.vectors, whitening, false));
+        rotate(productOf(ritz.vectors, whitening));
 
         // The residuals, over the largest value so that their squares have range.
-        const UMat upper = small_.rowRange(0, width_);
+        const Array upper = small_.rowRange(0, width_);
         algebra_.multiply(image_, transposed(upper), older_, 1 / values_[0]);
-        algebra_.multiply(block_, uploaded(Mat::diag(ritz.values)), spare_, -1 / values_[0], 1,
+        algebra_.multiply(block_, stored(Mat::diag(ritz.values)), spare_, -1 / values_[0], 1,
                           older_);
         algebra_.multiply(transposed(spare_), spare_, upper);
-        const Mat_<double> squares = runtime::hostInput(upper);
+        const Mat_<double> squares = Algebra::read(upper);
         if (!isFinite(squares))
             return NAN;
         std::vector<double> residuals(width_);
@@ -305,7 +332,7 @@ private:
             Mat_<double> drops = Mat_<double>::zeros(width_, width_);
             for (int i = 0; i < known; ++i)
                 drops(i, i) = ceiling - values_[i];
-            algebra_.multiply(block_, uploaded(drops), spare_);
+            algebra_.multiply(block_, stored(drops), spare_);
             algebra_.multiply(spare_, transposed(block_), deflated_, 1, 1, matrix_);
             ceiling_ = ceiling;
         }
@@ -326,23 +353,24 @@ private:
     Eigen components() const {
         Eigen eigen{Mat_<double>(wanted_, 1), {}};
         std::copy_n(values_.begin(), wanted_, eigen.values.begin());
-        transpose(runtime::hostInput(block_).colRange(0, wanted_), eigen.vectors);
+        transpose(Algebra::read(block_).colRange(0, wanted_), eigen.vectors);
         return eigen;
     }
 
     /// Of the largest eigenvalue: the residual that the rounding of doubles leaves.
     static constexpr double roundingShare = 1e-14;
     /// Beyond this ratio of wanted eigenvalues, that rounding would cost the least one digits which
-    /// the host's solvers may keep.
+    /// the direct solvers may keep.
     static constexpr double widestRange = 1e7;
 
     const Costs costs_;
     const int wanted_, width_;
     const double tolerance_;  ///< Of a residual, over its eigenvalue.
     Algebra algebra_;
-    UMat matrix_, deflated_, small_;
-    UMat block_, image_, spare_, older_;  ///< A vector in each column. The image is matrix x block.
-    Mat_<double> discs_, projected_;      ///< The second is block' block, above block' image.
+    Array matrix_, deflated_, small_;
+    Array block_, image_, spare_,
+        older_;                       ///< A vector in each column. The image is matrix x block.
+    Mat_<double> discs_, projected_;  ///< The second is block' block, above block' image.
 
     std::vector<double> values_;  ///< Estimates of the block's eigenvalues, largest first.
     double low_ = 0;              ///< No eigenvalue is lower.
@@ -354,22 +382,33 @@ private:
     int products_ = 0, projections_ = 0;
 };
 
-Spectrum solveOnHost(const Mat& covar, int wanted) {
+Spectrum solveDirectly(const Mat& covar, int wanted) {
     if (!isFinite(covar.isContinuous() ? covar : covar.clone()))
         return {};
     return {eigenOf(covar, wanted), covar.diag()};
 }
 
+Spectrum solveOnHost(const Mat& covar, int wanted, int resultDepth) {
+    const std::optional<Spectrum> found = iterateOnHost(covar, wanted, resultDepth);
+    return found ? *found : solveDirectly(covar, wanted);
+}
+
 }  // namespace
+
+std::optional<Spectrum> iterateOnHost(const Mat& covar, int wanted, int resultDepth) {
+    const std::optional<Costs> costs = planOnHost(covar.rows, wanted, resultDepth);
+    return costs ? Iteration(covar, wanted, resultDepth, *costs, HostAlgebra()).run()
+                 : std::nullopt;
+}
 
 bool paysToIterate(int size, int wanted) {
     const runtime::Device* device = runtime::isExiting ? nullptr : runtime::activeDevice();
-    return device && plan(size, wanted, device->traits());
+    return device && planOnDevice(size, wanted, device->traits());
 }
 
 Spectrum spectrumOf(InputArray covar, int wanted, int resultDepth) {
     if (!covar.isUMat())
-        return solveOnHost(covar.getMat(), wanted);
+        return solveOnHost(covar.getMat(), wanted, resultDepth);
     Spectrum spectrum;
     // A rehearsal's noise is no covariance, so the two paths compare one product of it.
     Mat product;
@@ -377,28 +416,32 @@ Spectrum spectrumOf(InputArray covar, int wanted, int resultDepth) {
     runtime::dispatch(
         true, {product},
         [&](const runtime::DeviceTraits& traits) {
-            if (const std::optional<Costs> costs = plan(covar.rows(), wanted, traits)) {
+            const std::optional<Costs> costs = planOnDevice(covar.rows(), wanted, traits);
+            if (costs) {
                 Iteration iteration(runtime::deviceInput(covar), wanted, resultDepth, *costs,
-                                    traits);
+                                    DeviceAlgebra(covar.depth(), traits));
                 if (runtime::Rehearsal::active) {
                     runtime::copyOut(runtime::hostInput(iteration.sampleProduct()), product);
                     width = costs->width;
                     return "";
                 }
-                if (const std::optional<Eigen> eigen = iteration.run()) {
-                    spectrum = {*eigen, iteration.variances()};
+                if (const std::optional<Spectrum> found = iteration.run()) {
+                    spectrum = *found;
                     return "block iteration";
                 }
             }
-            spectrum = solveOnHost(runtime::hostInput(covar), wanted);
+            // What the device's iteration could not settle, the host's would not.
+            const Mat matrix = runtime::hostInput(covar);
+            spectrum =
+                costs ? solveDirectly(matrix, wanted) : solveOnHost(matrix, wanted, resultDepth);
             return "eigenvectors on the host";
         },
         [&] {
             const Mat matrix = runtime::hostInput(covar);
             if (runtime::Rehearsal::active)
-                runtime::copyOut(productOf(matrix.t(), matrix.colRange(0, width), false), product);
+                runtime::copyOut(productOf(transposed(matrix), matrix.colRange(0, width)), product);
             else
-                spectrum = solveOnHost(matrix, wanted);
+                spectrum = solveOnHost(matrix, wanted, resultDepth);
             return "eigenvectors on the host";
         });
     return spectrum;
