@@ -64,11 +64,11 @@ struct Transposer {
     }
 
 #if HWY_TARGET != HWY_SCALAR
-    template <typename Step>
+    template <int Stride = side, typename Step>
     static HWY_INLINE void along(int length, const Step& step) {
-        for (int i = 0; i < length - side; i += side)
+        for (int i = 0; i < length - Stride; i += Stride)
             step(i);
-        step(length - side);
+        step(length - Stride);
     }
 
     /// Reads a square, in which the last of `height` rows repeats, and writes its first `kept`
@@ -105,6 +105,9 @@ struct Transposer {
         if (rows < side)
             return 0;
         constexpr int few = std::min(side, 4);
+        // The squares of a band fill a cache line of each row of the result, which a long step
+        // would push out of the cache between them.
+        constexpr int band = 4 * side;
         if (cols <= few)
             along(rows, [&](int row) HWY_ATTR { square<few>(row, 0, cols); });
         else if (cols < side)
@@ -113,9 +116,16 @@ struct Transposer {
             along(cols, [&](int col) HWY_ATTR {
                 along(rows, [&](int row) HWY_ATTR { square<side>(row, col, side); });
             });
-        else
+        else if (rows < band || (sizeof(T) < 4 && toStep < 512))
             along(rows, [&](int row) HWY_ATTR {
                 along(cols, [&](int col) HWY_ATTR { square<side>(row, col, side); });
+            });
+        else
+            along<band>(rows, [&](int top) HWY_ATTR {
+                along(cols, [&](int col) HWY_ATTR {
+                    for (int row = top; row < top + band; row += side)
+                        square<side>(row, col, side);
+                });
             });
         return rows;
     }
