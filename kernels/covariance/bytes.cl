@@ -19,17 +19,38 @@ INLINE uint dotBytes(uint a, uint b, uint sum) {
 #endif
 }
 
-/// Each hexadecimal digit of `choice` picks one of the eight bytes of `low` and `high`.
-INLINE uint pickBytes(uint low, uint high, uint choice) {
-    uint picked = 0;
+/// The sum of the eight bytes of two words.
+INLINE uint sumOfBytes(uint a, uint b) {
 #if PTX
-    __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(low), "r"(high), "r"(choice));
+    return dotBytes(a, ONES, dotBytes(b, ONES, 0));
 #else
-    UNROLL for (int i = 0; i < 4; ++i) {
-        picked |= (uint)(upsample(high, low) >> 8 * (choice >> 4 * i & 7) & 255) << 8 * i;
-    }
+    // Products with ones would become an addition for each byte.
+    const uint even = 0x00ff00ffu;
+    const uint halves = (a & even) + (a >> 8 & even) + (b & even) + (b >> 8 & even);
+    return (halves & 0xffff) + (halves >> 16);
 #endif
+}
+
+/// Each hexadecimal digit of `choice`, a constant, picks one of the eight bytes of `low` and
+/// `high`.
+INLINE uint pickBytes(uint low, uint high, uint choice) {
+#if PTX
+    uint picked;
+    __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(low), "r"(high), "r"(choice));
     return picked;
+#else
+    const uchar4 places = (uchar4)(choice & 7, choice >> 4 & 7, choice >> 8 & 7, choice >> 12 & 7);
+    return as_uint(shuffle2(as_uchar4(low), as_uchar4(high), places));
+#endif
+}
+
+/// Four of those eight bytes, from the `first` on. The last is followed by the first.
+INLINE uint bytesFrom(uint low, uint high, uint first) {
+#if PTX
+    return pickBytes(low, high, (0x3210 + 0x1111 * first) & 0x7777);
+#else
+    return (uint)rotate(upsample(high, low), (ulong)(64 - 8 * first));
+#endif
 }
 
 /// Flipping the top bit makes a signed value unsigned, by adding a constant.

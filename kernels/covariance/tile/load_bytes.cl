@@ -69,7 +69,7 @@ INLINE uint wordOf(const Loader* loader, const Unit* unit, uint2 place, int line
     // A conditional may become an index that is not constant, and take the unit out of registers.
     const uint other =
         bitselect(words[word + 1], words[word ? word - 1 : LINE_WORDS], -(shift / 4));
-    return pickBytes(words[word], other, (0x3210 + 0x1111 * shift) & 0x7777);
+    return bytesFrom(words[word], other, shift);
 }
 #else
 #define PIECE_WORDS (PIECE * PARTS / 4)
@@ -154,11 +154,10 @@ INLINE void packUnit(Loader* loader, const Unit* unit, uint2 place, bool edge, b
         cells[v / 2][0] = (cell)(early.x, early.y, late.x, late.y);
         cells[v / 2 + 1][0] = (cell)(early.z, early.w, late.z, late.w);
         if (ownsMarginal) {
-#define SUM_BYTES(part) dotBytes(early.part, ONES, dotBytes(late.part, ONES, 0))
-            run->sums[v] += SUM_BYTES(x);
-            run->sums[v + 1] += SUM_BYTES(y);
-            run->sums[v + 2] += SUM_BYTES(z);
-            run->sums[v + 3] += SUM_BYTES(w);
+            run->sums[v] += sumOfBytes(early.x, late.x);
+            run->sums[v + 1] += sumOfBytes(early.y, late.y);
+            run->sums[v + 2] += sumOfBytes(early.z, late.z);
+            run->sums[v + 3] += sumOfBytes(early.w, late.w);
         }
     }
 }
