@@ -26,7 +26,7 @@ namespace {
 
 /// Up to these sizes, LAPACK is no faster on one thread, and several times slower if it wakes
 /// others.
-constexpr int maxOwnEigenSize = 384, maxOwnCholeskySize = 128;
+constexpr int maxOwnEigenSize = 384, maxOwnCholeskySize = 768;
 
 /// Spares the work on all other vectors. Empty if LAPACK's inverse iteration fails.
 Eigen largestEigen(const Mat& symmetric, int count) {
