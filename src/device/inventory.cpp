@@ -158,6 +158,7 @@ DeviceTraits traitsOf(cl_device_id id) {
         const auto vendor = deviceValue<cl_uint>(id, CL_DEVICE_VENDOR_ID);
         traits.doubleCost = doubleCostOf(vendor, info.name, traits.ptxArch);
         traits.dotsBytes = traits.ptxArch >= 61 || acceleratesDotProducts(id);
+        traits.fewRegisters = vendor != nvidia && vendor != amd;
         traits.launchBudget = launchBudgetOf(id, vendor, traits.computeUnits);
     }
     return traits;

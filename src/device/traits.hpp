@@ -17,6 +17,8 @@ struct DeviceTraits {
     bool denormals = true;   ///< Whether floats below 1.2e-38 are kept, and not flushed to zero.
     int doubleCost = 2;      ///< The operations on floats that take as long as one on doubles.
     bool dotsBytes = false;  ///< Whether one instruction adds up four products of bytes.
+    /// Whether a work item has at most 128 registers, as on all GPUs but NVIDIA's and AMD's.
+    bool fewRegisters = false;
     int computeUnits = 1;
     int floatLanes = 1;  ///< In one of a CPU's vectors.
     /// NVIDIA's compute capability (90 for Hopper) where kernels may use inline PTX, else 0.
@@ -55,9 +57,9 @@ struct DeviceTraits {
 
     /// For comparisons, so that a plan can be kept while nothing changes.
     auto tied() const {
-        return std::tie(isCpu, fp64, denormals, doubleCost, dotsBytes, computeUnits, floatLanes,
-                        ptxArch, maxGroupSize, localMemory, constantMemory, maxAllocation,
-                        launchBudget, tunedAs, tuningRevision, choices);
+        return std::tie(isCpu, fp64, denormals, doubleCost, dotsBytes, fewRegisters, computeUnits,
+                        floatLanes, ptxArch, maxGroupSize, localMemory, constantMemory,
+                        maxAllocation, launchBudget, tunedAs, tuningRevision, choices);
     }
 };
 

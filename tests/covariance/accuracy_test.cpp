@@ -71,6 +71,7 @@ const Case cases[] = {
     {H::Small, 3001, 37, CV_32F, CV_64F, Rows, "tiles, float pairs"},
     {H::ByteDots, 3001, 133, CV_8S, CV_64F, ColumnsRoi, "tiles, byte"},
     {H::ByteDots, 5000, 28, CV_16U, CV_64F, Rows, "tiles, byte"},
+    {H::FewRegisters, 3001, 70, CV_32F, CV_32F, Rows, "tiles, float"},
     {H::Tensor, 1000003, 12, CV_8U, CV_64F, Rows, "tensor tiles, byte"},
     {H::Tensor, 2003, 136, CV_8S, CV_64F, Rows, "tensor tiles, byte"},
     {H::Tensor, 3001, 133, CV_8S, CV_64F, ColumnsRoi, "tensor tiles, byte"},

@@ -16,9 +16,9 @@ RC_GTEST_PROP(Forms, HoldForAnyCase, (uint32_t seed)) {
     const cvx::ocl::DeviceScope scope(isGpu ? device.selector : "disabled");
     for (uint32_t k = 0; k < (isGpu ? 1 : 8); ++k) {
         const support::InstructionSet instructions(k);
-        const AssertionResult result = check(randomCase(seed + k, seed % 4   ? Hardware::Own
-                                                                  : seed % 8 ? Hardware::ByteDots
-                                                                             : Hardware::Gpu));
+        const Hardware others[] = {Hardware::Gpu, Hardware::ByteDots, Hardware::FewRegisters};
+        const AssertionResult result =
+            check(randomCase(seed + k, seed % 3 ? Hardware::Own : others[seed / 3 % 3]));
         RC_LOG() << result.message() << '\n';
         RC_ASSERT(bool(result));
     }

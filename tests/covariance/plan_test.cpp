@@ -92,11 +92,14 @@ TEST(Plan, ScratchMemoryDoesNotGrowWithTheSamples) {
 }
 
 TEST(Plan, EveryTileShapeDividesEvenlyAmongItsWorkItems) {
-    for (const TileShape& tile : tuningFor(gpu(90)).tiles) {
-        EXPECT_EQ(tile.loaders() % (tile.panels * tile.tile / tile.run), 0);
-        EXPECT_EQ(tile.stageRows() % (4 * tile.slices), 0);
-        EXPECT_EQ(tile.tile % tile.warpRows + tile.tile % tile.warpColumns, 0);
-    }
+    DeviceTraits laptop = gpu(0);
+    laptop.fewRegisters = true;
+    for (const DeviceTraits& traits : {gpu(90), laptop})
+        for (const TileShape& tile : tuningFor(traits).tiles) {
+            EXPECT_EQ(tile.loaders() % (tile.panels * tile.tile / tile.run), 0);
+            EXPECT_EQ(tile.stageRows() % (4 * tile.slices), 0);
+            EXPECT_EQ(tile.tile % tile.warpRows + tile.tile % tile.warpColumns, 0);
+        }
 }
 
 RC_GTEST_PROP(Plan, FitsSmallDevicesAndFillsLargeOnes, (uint32_t seed)) {

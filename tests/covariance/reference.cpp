@@ -179,7 +179,8 @@ std::unique_ptr<cvx::runtime::TraitsOverride> pretend(Hardware hardware) {
         }
         traits.ptxArch = 0;
         traits.isCpu = false;
-        traits.dotsBytes = hardware == Hardware::ByteDots;
+        traits.fewRegisters = hardware == Hardware::FewRegisters;
+        traits.dotsBytes = hardware == Hardware::ByteDots || traits.fewRegisters;
         if (hardware == Hardware::Small) {
             traits.fp64 = false;
             traits.maxGroupSize = 64;

@@ -44,7 +44,7 @@ testing::AssertionResult matches(cv::InputArray covar, cv::InputArray mean,
 cv::Mat hardSamples(int count, int variables, int depth, uint64_t seed = 1);
 
 /// Plans that the test device can run besides its own.
-enum class Hardware { Own, Gpu, Tensor, Small, ByteDots };
+enum class Hardware { Own, Gpu, Tensor, Small, ByteDots, FewRegisters };
 
 /// Makes planners see `hardware` until the result is destroyed.
 std::unique_ptr<cvx::runtime::TraitsOverride> pretend(Hardware hardware);

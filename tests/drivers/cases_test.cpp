@@ -94,6 +94,19 @@ TEST(CovarianceOfBytes, MeetsTheContractInDotProducts) {
     EXPECT_TRUE(check({Hardware::ByteDots, Plain, 1, 1201, 70, CV_16S, CV_64F, RowsRoi}));
 }
 
+TEST(CovarianceWithFewRegisters, MeetsTheContractInEachTile) {
+    if (cvx::ocl::currentDevice().type != "GPU")
+        GTEST_SKIP() << "only a GPU is given these tiles";
+    constexpr Hardware few = Hardware::FewRegisters;
+    for (const covariance_test::Case& c :
+         {covariance_test::Case{few, Plain, 1, 1201, 70, CV_16S, CV_64F, Rows},
+          {few, Masked, 1, 1201, 27, CV_32F, CV_32F, Columns},
+          {few, Cross, 1, 701, 37, CV_32F, CV_32F, RowsRoi, 5},
+          {few, Sets, 7, 57, 50, CV_32F, CV_32F, Rows},
+          {few, Plain, 1, 701, 70, CV_32F, CV_64F, Rows}})
+        EXPECT_TRUE(check(c)) << c;
+}
+
 TEST(Projection, MatchesItsDefinitions) {
     cv::RNG rng(1);
     for (const MapCase& c : {MapCase{1503, 3, 3, CV_8U, CV_32F, MapCase::ImageRoi},

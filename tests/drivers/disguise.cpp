@@ -1,6 +1,7 @@
 // Makes the devices of any OpenCV program look, and behave, like those that we cannot try. Load it
 // with LD_PRELOAD, and list the traits in CVX_DISGUISE:
-//   gpu           is a laptop's GPU, with groups of 256 items and 64 KB of local memory
+//   gpu           is a laptop's GPU, with groups of 256 items and 64 KB of local memory; one with
+//                 many registers, unless it has no-fp64
 //   no-fp64       has no doubles, and refuses a program that uses one
 //   no-denormals  flushes denormal floats to zero
 //   small         has 16 KB of local memory, and refuses to run any kernel in groups of over 64
@@ -20,6 +21,7 @@
 namespace {
 
 constexpr size_t deviceGroupSize = 256, kernelGroupSize = 64;
+constexpr cl_uint nvidiaId = 0x10de;
 
 bool has(const std::string& trait) {
     const char* traits = std::getenv("CVX_DISGUISE");
@@ -83,6 +85,8 @@ cl_int deviceInfo(cl_device_id id, cl_device_info key, size_t room, void* value,
         return answer(deviceGroupSize);
     if (key == CL_DEVICE_LOCAL_MEM_SIZE && (has("gpu") || has("small")))
         return answer(cl_ulong(has("small") ? 16384 : 65536));
+    if (key == CL_DEVICE_VENDOR_ID && has("gpu") && !has("no-fp64"))
+        return answer(nvidiaId);
     if (key == CL_DEVICE_VENDOR && has("intel"))
         return answer.text("Intel(R) Corporation");
     if (key == CL_DEVICE_HOST_UNIFIED_MEMORY && has("intel"))

@@ -31,14 +31,15 @@ bool Scope::covers(const Shape& shape, Step step, bool wholeSets) const {
 
 namespace {
 
+using F = Family;
+using S = Step;
+
 /// NVIDIA's data-centre GPUs, and CPUs, have doubles at half the rate of floats.
 bool hasFastDoubles(const runtime::DeviceTraits& traits) {
     return traits.ptxArch ? traits.isDataCentreGpu() : traits.isCpu;
 }
 
 Tuning makeDefaults(bool fastDoubles) {
-    using F = Family;
-    using S = Step;
     const auto only = [](Scope scope, TileShape shape) {
         shape.scope = scope;
         return shape;
@@ -114,12 +115,40 @@ Tuning makeDefaults(bool fastDoubles) {
     // clang-format on
 }
 
+/// Puts first the shapes whose sums fit in 128 registers. With larger ones, Intel's compiler keeps
+/// all the sums in memory.
+Tuning withFewRegisters(Tuning tuning) {
+    std::vector<TileShape>& tiles = tuning.tiles;
+    const auto isLarge = [](const TileShape& t) { return t.warpRows * t.warpColumns > 32 * 32; };
+    tiles.erase(std::remove_if(tiles.begin(), tiles.end(), isLarge), tiles.end());
+    // clang-format off
+    tiles.insert(tiles.begin(), {
+        // family step    panels tile  warp  slices run units groups loaders unroll
+        {F::Gpu, S::Bytes,  1,  64, 32, 32, 1,  8,  1,  1, 0, 1},
+        {F::Gpu, S::Bytes,  1, 128, 32, 32, 1,  8,  1,  1, 0, 1},
+        {F::Gpu, S::Bytes,  2,  64, 32, 16, 1,  8,  1,  1, 0, 1},
+        {F::Gpu, S::Float,  1,  16, 16, 16, 4,  4,  4,  1, 0, 1},
+        {F::Gpu, S::Float,  1,  32, 32, 16, 2,  2,  2,  1, 0, 1},
+        {F::Gpu, S::Float,  1,  32, 16, 16, 1,  4,  2,  1, 0, 1},
+        {F::Gpu, S::Float,  1,  64, 32, 16, 1,  2,  2,  1, 0, 1},
+        {F::Gpu, S::Float,  2,  32, 32, 16, 2,  2,  2,  1, 0, 1, Serves::Any, 32},
+        {F::Gpu, S::Float,  2,  64, 32, 16, 1,  2,  2,  1, 0, 1},
+        {F::Gpu, S::Double, 1,  16, 16, 16, 4,  2,  4,  1, 0, 1},
+        {F::Gpu, S::Double, 1,  32, 16, 16, 1,  2,  4,  1, 0, 1},
+        {F::Gpu, S::Double, 1,  64, 32, 16, 1,  2,  2,  1, 0, 1},
+        {F::Gpu, S::Double, 2,  32, 16, 16, 1,  2,  2,  1, 0, 1},
+    });
+    // clang-format on
+    return tuning;
+}
+
 }  // namespace
 
 const Tuning& tuningFor(const runtime::DeviceTraits& traits) {
     static const Tuning &slow = *new Tuning(makeDefaults(false)),
-                        &fast = *new Tuning(makeDefaults(true));
-    const Tuning& defaults = hasFastDoubles(traits) ? fast : slow;
+                        &fast = *new Tuning(makeDefaults(true)),
+                        &compact = *new Tuning(withFewRegisters(slow));
+    const Tuning& defaults = hasFastDoubles(traits) ? fast : traits.fewRegisters ? compact : slow;
     const runtime::Choices* choices = choicesFor(traits);
     return choices ? choices->appliedTo(defaults, "covariance/") : defaults;
 }
