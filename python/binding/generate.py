@@ -31,6 +31,9 @@ PATCHES = {
     "#   define Py_LIMITED_API": "//",
     # An instance of a Python subclass is allocated in another way.
     "PyObject_Del(self)": "((freefunc)PyType_GetSlot(Py_TYPE(self), Py_tp_free))(self)",
+    # A name that was not UTF-8 on the disk or the command line has lone surrogates. Unchecked,
+    # they crash the process.
+    "if (PyBytes_Check(bytes))": "if (!bytes) PyErr_Clear(); else",
 }
 
 

@@ -159,6 +159,11 @@ cvx.ocl.Kernel("", "").run([1], ["text"])  # type: ignore[list-item]
     run(sys.executable, "-m", "mypy", "--strict", "program.py", cwd=tmp_path)
 
 
+def test_text_that_is_not_unicode_is_refused() -> None:
+    with pytest.raises((cvx.error, TypeError), match="selector"):
+        cvx.ocl.selectDevice("\udcff")
+
+
 def test_the_readme_runs() -> None:
     printed = run(sys.executable, "-c", code_of("README.md")).stdout
     assert re.fullmatch(r"[1-9]\d* objects, found on \S.*\n", printed)
