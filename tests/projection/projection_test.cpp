@@ -133,6 +133,26 @@ TEST(Maps, WriteOverTheirOwnInputs) {
     EXPECT_TRUE(support::identical(pca.eigenvectors, expected));
 }
 
+// The largest matrices go to LAPACK. That of an autoregression has an inverse in closed form.
+TEST(Mahalanobis, TakesHundredsOfVariables) {
+    constexpr double rho = 0.5;
+    for (const int size : {768, 769}) {
+        cv::Mat_<double> covar(size, size), x(1, size), distance;
+        covar.forEach([](double& c, const int* at) { c = std::pow(rho, std::abs(at[0] - at[1])); });
+        cv::RNG(1).fill(x, cv::RNG::UNIFORM, -1, 1);
+        const cv::Mat origin = cv::Mat::zeros(1, size, CV_64F);
+        const cv::Mat innovations = x.colRange(1, size) - rho * x.colRange(0, size - 1);
+        const double expected =
+            std::sqrt(x(0) * x(0) + innovations.dot(innovations) / (1 - rho * rho));
+        cvx::mahalanobis(x, origin, covar, distance);
+        EXPECT_NEAR(distance(0), expected, expected * boundFor(CV_64F));
+
+        covar(size - 1, size - 1) = 0.1;
+        EXPECT_THAT(support::errorOf([&] { cvx::MahalanobisMetric(origin, covar); }),
+                    HasSubstr("singular"));
+    }
+}
+
 TEST(Mahalanobis, KeepsANaNToItsOwnSample) {
     cv::Mat samples = correlatedSamples(100, 224, CV_32F);
     samples.at<float>(7, 223) = NAN;
