@@ -48,7 +48,34 @@ TEST(Median, NetworksTakeRowsOfSeveralTiles) {
 
 TEST(Median, NetworksTakeNarrowImagesAndEachPartOfTheirLanes) {
     for (const int width : {17, 100, 150, 210, 270})
-        EXPECT_TRUE(isExact({{width, 101}, CV_32FC1, square(5)}, "network"));
+        EXPECT_TRUE(isExact({{width, 101}, CV_32FC1, square(5), Content::Noise, 40}, "network"));
+}
+
+TEST(Median, SmallWindowsOnTheCpuTakeAnyDepthAndBorder) {
+    if (support::hasDevice())
+        GTEST_SKIP() << "these networks are the CPU path's";
+    RNG random(1);
+    for (int seed = 0; seed < 300; ++seed) {
+        const support::InstructionSet set(seed);
+        const int side = 3 + 2 * random(2), length = random.uniform(1, 150);
+        const std::array sizes{Size(length, random.uniform(1, 12)), Size(length, 1),
+                               Size(1, length)};
+        const std::array windows{Size(side, side), Size(side, 1), Size(1, side)};
+        ASSERT_TRUE(isExact({sizes[random(3)], CV_MAKETYPE(random(7), 1 + random(4)),
+                             Mat1b(windows[random(3)], 1), contents[random(5)], 50, int(random(5)),
+                             Missing::None, int(random(2)) * 3}))
+            << "seed " << seed;
+    }
+}
+
+TEST(Median, ASignalHasTheMedianOfItsNeighbours) {
+    const Mat signal = imageOf({300, 1}, CV_8UC3, Content::Noise);
+    for (const Mat& image : {signal, signal.reshape(0, 300)})
+        for (const int ksize : {5, 9}) {
+            Mat expected;
+            cv::medianBlur(image, expected, ksize);
+            EXPECT_TRUE(identical(blurred(image, ksize), expected));
+        }
 }
 
 TEST(Median, HistogramsTakeAnyContentAndShape) {

@@ -71,8 +71,11 @@ void medianBlur(InputArray src, OutputArray dst, int ksize) {
     if (ksize < 1 || ksize % 2 == 0 || ksize > median::maxSide)
         runtime::refuse(
             format("ksize is %d; give an odd number from 1 to %d", ksize, median::maxSide));
-    median::filter(src, dst, noArray(), {Size(ksize, ksize), 50, false},
-                   BORDER_REPLICATE | BORDER_ISOLATED);
+    // Across a single row or column, the border repeats all pixels alike.
+    const bool isMatrix = !src.empty() && src.dims() <= 2;
+    const Size window(isMatrix && src.cols() == 1 ? 1 : ksize,
+                      isMatrix && src.rows() == 1 ? 1 : ksize);
+    median::filter(src, dst, noArray(), {window, 50, false}, BORDER_REPLICATE | BORDER_ISOLATED);
 }
 
 void percentileFilter(InputArray src, OutputArray dst, InputArray footprint, double percent,

@@ -8,8 +8,9 @@
 
 namespace cv::cvx::median {
 
-/// False unless the job is a median of 3 x 3, on an image of some size without a constant border.
-bool runMedian3x3OnCpu(const Job<Mat>& job);
+/// False unless the job is a median of 3 or 5 a side, on an image of some size without a constant
+/// border.
+bool runSmallMedianOnCpu(const Job<Mat>& job);
 /// `network` is for a tile four outputs wide.
 void runNetworkOnCpu(const Job<Mat>& job, const Network& network);
 void slideHistogramsOnCpu(const Job<Mat>& job);
