@@ -64,6 +64,15 @@ def test_rows_may_overlap(rng) -> None:
     assert_allclose(covar.get(), np.cov(windows.T), atol=1e-13)
 
 
+@pytest.mark.parametrize("whole", [(6, 1), (1, 6), (6, 5), (6, 1, 1), (6, 1, 3), (6, 5, 3)])
+def test_any_axis_may_be_broadcast(rng, whole) -> None:
+    values = rng.random(whole, np.float32) + 1
+    for axis in range(len(whole)):
+        view = np.broadcast_to(values[(slice(None),) * axis + (slice(1),)], whole)
+        _, result = cvx.threshold(view, 0.5, 1, cv2.THRESH_TOZERO)
+        assert_allclose(result.reshape(whole), view, rtol=0)
+
+
 def test_a_numpy_kernel_stays_on_the_host(rng) -> None:
     image, kernel = cv2.UMat(rng.random((20, 30), np.float32)), rng.random((3, 3))
     cvx.filter2D(image, -1, kernel)

@@ -36,15 +36,21 @@ static std::string foreignUMatMessage(const std::string& name) {
            "UMats with " + own + ", or pass the array from its get()";
 }
 
-/// As in a sliding window. OpenCV takes such a view as it is, and then uploads other values.
+/// As in a sliding window or a broadcast. OpenCV takes such a view as it is, and then reads other
+/// values.
 static bool rowsOverlap(PyObject* object) {
     if (!PyArray_Check(object))
         return false;
     auto* array = reinterpret_cast<PyArrayObject*>(object);
     const npy_intp *sizes = PyArray_DIMS(array), *strides = PyArray_STRIDES(array);
-    for (int i = 1; i < PyArray_NDIM(array); ++i)
-        if (sizes[i - 1] > 1 && sizes[i] > 1 && strides[i - 1] < strides[i] * sizes[i])
+    npy_intp extent = PyArray_ITEMSIZE(array);
+    for (int i = PyArray_NDIM(array) - 1; i >= 0; --i) {
+        if (sizes[i] <= 1)
+            continue;
+        if (strides[i] < extent)
             return !PyArray_IS_C_CONTIGUOUS(array);
+        extent = strides[i] * sizes[i];
+    }
     return false;
 }
 
