@@ -29,8 +29,9 @@ STOCK_HEADERS = [
 PATCHES = {
     'MODULESTR "cv2"': f'MODULESTR "{MODULE}"',
     "#   define Py_LIMITED_API": "//",
-    # An instance of a Python subclass is allocated in another way.
-    "PyObject_Del(self)": "((freefunc)PyType_GetSlot(Py_TYPE(self), Py_tp_free))(self)",
+    # An instance of a Python subclass is allocated in another way. Each holds its type.
+    "PyObject_Del(self)": "PyTypeObject* type = Py_TYPE(self); "
+    "((freefunc)PyType_GetSlot(type, Py_tp_free))(self); Py_DECREF((PyObject*)type)",
     # A name that was not UTF-8 on the disk or the command line has lone surrogates. Unchecked,
     # they crash the process.
     "if (PyBytes_Check(bytes))": "if (!bytes) PyErr_Clear(); else",

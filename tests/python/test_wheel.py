@@ -59,10 +59,13 @@ def test_a_class_may_be_subclassed() -> None:
     class Named(cvx.UMat):
         name: str
 
+    references = sys.getrefcount(Named)
     for _ in range(100):
         umat = Named(np.eye(2))
         umat.name = "eye"
     assert (umat.name, umat.shape) == ("eye", (2, 2))
+    del umat
+    assert sys.getrefcount(Named) == references
 
 
 def test_cvx_names_come_before_stock_ones() -> None:
