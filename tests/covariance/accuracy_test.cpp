@@ -71,6 +71,7 @@ const Case cases[] = {
     {H::Small, 3001, 37, CV_32F, CV_64F, Rows, "tiles, float pairs"},
     {H::ByteDots, 3001, 133, CV_8S, CV_64F, ColumnsRoi, "tiles, byte"},
     {H::ByteDots, 5000, 28, CV_16U, CV_64F, Rows, "tiles, byte"},
+    {H::ByteDots, 2003, 100, CV_16S, CV_64F, Rows, "tiles, byte"},
     {H::FewRegisters, 3001, 70, CV_32F, CV_32F, Rows, "tiles, float"},
     {H::Tensor, 1000003, 12, CV_8U, CV_64F, Rows, "tensor tiles, byte"},
     {H::Tensor, 2003, 136, CV_8S, CV_64F, Rows, "tensor tiles, byte"},
@@ -81,6 +82,7 @@ const Case cases[] = {
     {H::Tensor, 20001, 16, CV_32F, CV_32F, Rows, "tensor tiles, double"},
     {H::Tensor, 20001, 64, CV_32F, CV_32F, Columns, "tensor tiles, split half"},
     {H::Tensor, 3001, 130, CV_64F, CV_64F, Columns, "tensor tiles, double"},
+    {H::Tensor, 701, 516, CV_64F, CV_64F, Rows, "tensor tiles, double"},
 };
 INSTANTIATE_TEST_SUITE_P(Accuracy, EachKernel, testing::ValuesIn(cases));
 
