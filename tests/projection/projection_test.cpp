@@ -319,8 +319,8 @@ TEST(Pca, FindsKnownSpectraOfAnySizeAndScale) {
 
 TEST(Pca, FindsAFewLeadingComponentsOfMany) {
     constexpr int size = 150, kept = 9;
-    for (const double decay : {1.0, 0.9, 1e-40, 0.0})
-        for (const double scale : {1.0, 1e-120, 1e120}) {
+    for (const double decay : {1.0, 0.9, 0.3, 1e-40, 0.0})
+        for (const double scale : {1.0, 1e-120, 1e-73, 1e73, 1e120}) {
             SCOPED_TRACE(cv::format("%g, %g", decay, scale));
             cv::RNG rng(4);
             const auto [samples, expected] = knownSpectrum(size, decay, scale, rng);

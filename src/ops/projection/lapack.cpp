@@ -1,5 +1,7 @@
 #include "ops/projection/lapack.hpp"
 
+#include <cfloat>
+#include <cmath>
 #include <vector>
 
 #ifdef CVX_HAVE_LAPACK
@@ -33,8 +35,10 @@ Eigen largestEigen(const Mat& symmetric, int count) {
     constexpr int blockSize = 64;
     const int size = symmetric.rows, first = size - count + 1, workSize = (blockSize + 6) * size,
               integerWorkSize = 10 * size;
+    // LAPACK's own scaling stops at 1e-146, where the squares of small entries still underflow.
+    const double scale = std::scalbn(1.0, std::ilogb(std::max(norm(symmetric, NORM_INF), DBL_MIN)));
     Mat_<double> matrix;
-    symmetric.convertTo(matrix, CV_64F);
+    symmetric.convertTo(matrix, CV_64F, 1 / scale);
     Mat_<double> values(size, 1), vectors(count, size);
     std::vector<double> work(workSize);
     std::vector<int> integerWork(integerWorkSize), supports(size_t(2) * count);
@@ -45,7 +49,7 @@ Eigen largestEigen(const Mat& symmetric, int count) {
             integerWork.data(), &integerWorkSize, &status, 1, 1, 1);
     Eigen eigen;
     if (status == 0 && found == count) {
-        flip(values.rowRange(0, count), eigen.values, 0);
+        flip(values.rowRange(0, count) * scale, eigen.values, 0);
         flip(vectors, eigen.vectors, 0);
     }
     return eigen;
