@@ -52,6 +52,6 @@ kernel WITHOUT_VECTORISER void applyThreshold(global const uchar* src, Plane src
             JOIN(vstore, LANES)(apply(JOIN(vload, LANES)(i, from), levels, flags), i, to);
     }
     for (uint i = length / LANES * LANES; i < length; ++i)
-        to[i] = apply((Values)from[i], levels, flags).s0;
+        to[i] = applyToOne(from[i], levels, flags);
 #endif
 }
