@@ -22,7 +22,7 @@ namespace cv::cvx::projection {
 namespace {
 
 /// Of the side that multiplies, in rough microseconds: no clock is read, so that a result has the
-/// same bits on every run.
+/// same bits on every run with one number of threads.
 struct Speed {
     double rate;          ///< Multiplications in a microsecond.
     double launch, wait;  ///< What each product of matrices adds, and each round.
