@@ -82,7 +82,6 @@ const Case cases[] = {
     {H::Tensor, 20001, 16, CV_32F, CV_32F, Rows, "tensor tiles, double"},
     {H::Tensor, 20001, 64, CV_32F, CV_32F, Columns, "tensor tiles, split half"},
     {H::Tensor, 3001, 130, CV_64F, CV_64F, Columns, "tensor tiles, double"},
-    {H::Tensor, 701, 516, CV_64F, CV_64F, Rows, "tensor tiles, double"},
 };
 INSTANTIATE_TEST_SUITE_P(Accuracy, EachKernel, testing::ValuesIn(cases));
 

@@ -54,7 +54,6 @@ Tuning makeDefaults(bool fastDoubles) {
             only({Use::Columns, 129},    {F::Tensor, S::Halves, 2, 128, 32, 64, 1,  8,  3,  1, 4, 3}),
             only({Use::Rows, 33, 64},    {F::Tensor, S::Double, 1,  64, 32, 32, 1,  2,  8,  4, 0, 6}),
             only({Use::Rows, 65, 128},   {F::Tensor, S::Double, 1, 128, 32, 32, 1,  2, 16,  1, 4, 4}),
-            only({Use::Rows, 513},       {F::Tensor, S::Double, 2, 128, 64, 32, 1,  2, 20,  1, 4, 5}),
             only({Use::Sets, 65, 128},   {F::Tensor, S::Double, 1, 128, 32, 32, 1,  4,  4,  1, 0, 5}),
             only({Use::Rows, 129},       {F::Gpu,    S::Bytes,  2,  64, 64, 32, 1,  8,  1,  8, 0, 1}),
             only({Use::Rows, 129, 512},  {F::Gpu,    S::Float,  2,  64, 64, 32, 1,  4,  4,  4, 0, 1}),

@@ -69,7 +69,6 @@ const TileShape catalogue[] = {
     {F::Tensor, S::Double, 1, 128, 32, 32, 1,  2, 16,  1, 4, 4},
     {F::Tensor, S::Double, 2, 128, 64, 32, 1,  4,  8,  1, 4, 4},
     {F::Tensor, S::Double, 2, 128, 32, 64, 1,  2, 16,  1, 4, 4},
-    {F::Tensor, S::Double, 2, 128, 64, 32, 1,  2, 20,  1, 4, 5},
     {F::Tensor, S::Double, 2, 128, 64, 32, 1,  2, 24,  1, 4, 6},
     {F::Tensor, S::Double, 2, 128, 64, 32, 1,  8,  6,  1, 4, 6},
     {F::Tensor, S::Double, 2, 128, 64, 32, 1,  4,  4,  1, 0, 4},
