@@ -52,7 +52,8 @@ set(pocl_devices portable:CPU:0 portable:CPU:1)
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 if(NOT CVX_TEST_OPENCL)
-  list(FILTER folders INCLUDE REGEX "/(convolution|covariance|median|projection)/CMakeLists.txt$")
+  list(FILTER folders INCLUDE REGEX
+       "/(convolution|covariance|matching|median|projection|segmentation|windows)/CMakeLists.txt$")
 elseif(WIN32)
   # These preload libraries, or use Linux's tools and its .icd files.
   list(FILTER folders EXCLUDE REGEX "/(cli|devices|docs|drivers|package|reliability)/CMakeLists.txt$")

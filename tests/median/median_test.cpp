@@ -31,7 +31,8 @@ Mat blurred(const Mat& image, int ksize) {
 TEST(Median, NetworksTakeAnyContentAndShape) {
     for (const auto& [type, side] : {std::pair(CV_8UC3, 3), {CV_16SC1, 3}, {CV_32FC1, 5}})
         for (const Content content : contents)
-            for (const Size size : {Size(300, 77), Size(131, 5), Size(1, 40), Size(40, 1)})
+            // With narrow vectors, the CPU path leaves a short column to histograms.
+            for (const Size size : {Size(300, 77), Size(131, 5), Size(1, 2000), Size(40, 1)})
                 EXPECT_TRUE(isExact({size, type, square(side), content}, "network"));
 }
 
