@@ -62,7 +62,7 @@ TEST(Median, SmallWindowsOnTheCpuTakeAnyDepthAndBorder) {
         const std::array sizes{Size(length, random.uniform(1, 12)), Size(length, 1),
                                Size(1, length)};
         const std::array windows{Size(side, side), Size(side, 1), Size(1, side)};
-        ASSERT_TRUE(isExact({sizes[random(3)], CV_MAKETYPE(random(7), 1 + random(4)),
+        ASSERT_TRUE(isExact({sizes[random(3)], int(CV_MAKETYPE(random(7), 1 + random(4))),
                              Mat1b(windows[random(3)], 1), contents[random(5)], 50, int(random(5)),
                              Missing::None, int(random(2)) * 3}))
             << "seed " << seed;
