@@ -339,6 +339,15 @@ TEST(Percentiles, PassOverNanAndKeepInfinities) {
     EXPECT_TRUE(holds(values, {-infinity, x, -infinity, x, -2, x, 1, x, 4, x}));
 }
 
+TEST(Percentiles, AtAWholeRankIgnoreAnInfiniteNeighbour) {
+    // 10 * 0.1 is whole only once it is rounded.
+    Mat_<float> pixels(1, 11, INFINITY);
+    pixels(0) = 1, pixels(1) = 2;
+    UMat values;
+    cvx::percentiles(upload(pixels), {10}, values);
+    EXPECT_TRUE(holds(values, {2}));
+}
+
 TEST(Segmentation, NamesBadArgumentsAndLeavesTheOutput) {
     const Mat zeros = Mat::zeros(4, 5, CV_8U);
     const UMat grey = upload(zeros), colour = upload(Mat::zeros(4, 5, CV_8UC3));

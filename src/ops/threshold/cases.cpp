@@ -78,7 +78,7 @@ void selection(Job& job, Spec& spec) {
         const auto element = [=](int c, int row, int) {
             const double place = double(sorted[c].size() - 1) * (percents[row] / 100);
             const double low = sorted[c][size_t(place)], high = sorted[c][size_t(std::ceil(place))];
-            return Value(low + (high - low) * (place - std::floor(place)), std::max(high, -low));
+            return Value(low + (high - low) * std::fmod(place, 1.0), std::max(high, -low));
         };
         return std::vector{Expected({image.channels(), int(percents.size())}, CV_64F, 1, element)};
     };

@@ -158,9 +158,10 @@ void select(const Mat& src, const Mat& mask, const std::vector<double>& quantile
                 for (const int rank : {int(last * quantile), int(last * quantile) + 1})
                     ranks.push_back(std::min(rank, last));
             const std::vector<double> around = channel.valuesOf(ranks, ends);
+            // A subtraction could be fused with the product, and so disagree with the rank.
             for (int i = 0; i < result.rows; ++i)
                 result(i, c) = interpolate(around[2 * i], around[2 * i + 1],
-                                           last * quantiles[i] - ranks[2 * i]);
+                                           std::fmod(last * quantiles[i], 1.0));
         });
     runtime::deliver(result, values);
 }
