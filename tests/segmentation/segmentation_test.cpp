@@ -244,6 +244,7 @@ TEST(Threshold, MatchesItsDefinitionInEachDepth) {
 }
 
 TEST(Threshold, MatchesStockBeyondTheRangeAndForNan) {
+    cv::ipp::setUseIPP(false);  // IPP's THRESH_TOZERO keeps a NaN, against the definition.
     const Mat bytes = cases::noise({64, 9}, CV_8U), floats = cases::noise({64, 9}, CV_32F);
     for (int type = 0; type < 5; ++type)
         for (const double level : {-7.0, -0.5, 0.0, 99.9, 255.0, 1e6}) {
