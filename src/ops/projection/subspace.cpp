@@ -79,7 +79,7 @@ std::optional<Costs> planOnDevice(int size, int wanted, const runtime::DeviceTra
 
 /// a b on the host.
 Mat_<double> productOf(const Operand<Mat>& a, const Operand<Mat>& b) {
-    const Mat product = HostAlgebra::allocate(a.rows(), b.cols());
+    Mat product = HostAlgebra::allocate(a.rows(), b.cols());
     HostAlgebra::multiply(a, b, product);
     return product;
 }
