@@ -75,8 +75,7 @@ void expectRefused() {
 
 /// Black, as a camera's first frame may be, would hide the fault.
 TEST_F(Miscompiling, AFilterThatLosesTheEndOfItsRows) {
-    miscompile("min(OUT_COLS, layout.dstCols - tile.x)",
-               "min(OUT_COLS, layout.dstCols - tile.x - 1)");
+    miscompile("top + y, cols * channels, to)", "top + y, cols * channels - 1, to)");
     const cvx::runtime::TraitsOverride cpu(
         [](auto& traits) { traits.isCpu = true, traits.ptxArch = 0; });
     const Mat box = Mat::ones(3, 3, CV_32F);
