@@ -16,6 +16,7 @@ cvx_reliability_test(faults Fault.*:Judge.* portable:CPU:1)
 cvx_reliability_test(faults.own-memory Fault.InAny*/transfers:Fault.InAny*/pipeline:Fault.InAny*/pool_*
                      portable:CPU:1 ${CMAKE_COMMAND} -E env OPENCV_OPENCL_BUFFER_FORCE_COPYING=1)
 cvx_reliability_test(setup SetUpFault.*:IterationFault.* portable:CPU:1)
+cvx_reliability_test(instruction-sets InstructionSets.* disabled)
 
 # Huge buffers, a cap on address space and Oclgrind all get in the sanitizers' way.
 option(CVX_SANITIZE "Set by the preset `sanitize`" OFF)

@@ -44,10 +44,12 @@ void filling(Job& job, Spec& spec) {
     const int connectivity = spec.choose(2) ? 8 : 4;
     job.call = [=](Arguments& a) { fillHoles(a.in[0], a.out[0], connectivity); };
     job.stock = [=](Arguments& a) { fillByFlooding(a.in[0], a.out[0], connectivity); };
+    // floodFill keeps coordinates in 16 bits, so the reference labels the background instead.
     job.reference = [=, mask = job.inputs[0]] {
-        Mat filled;
-        fillByFlooding(mask, filled, connectivity);
-        return std::vector<Expected>{filled};
+        Mat framed, labels;
+        copyMakeBorder(mask, framed, 1, 1, 1, 1, BORDER_CONSTANT | BORDER_ISOLATED);
+        cv::connectedComponents(framed == 0, labels, connectivity);
+        return std::vector<Expected>{Mat(labels(Rect({1, 1}, mask.size())) != labels.at<int>(0))};
     };
 }
 

@@ -147,9 +147,11 @@ public:
             hn::StoreU(hn::DemoteTo(narrow, metric == DIST_L2 ? hn::Mul(height, height) : height),
                        narrow, costs + x);
         }
-        for (int x = 0; x < cols_; x += int(hn::MaxLanes(shorts))) {
-            auto best =
-                hn::IfThenElseZero(hn::FirstN(shorts, cols_ - x), hn::LoadU(shorts, costs + x));
+        constexpr int step = int(hn::MaxLanes(shorts));
+        for (int x = 0; x < cols_; x += step) {
+            // FirstN may narrow its count to a lane's type.
+            const auto isInRow = hn::FirstN(shorts, std::min(cols_ - x, step));
+            auto best = hn::IfThenElseZero(isInRow, hn::LoadU(shorts, costs + x));
             const auto offsetCost = [](int offset) HWY_ATTR {
                 return hn::Set(shorts, int16_t(costOf(offset, 0)));
             };
