@@ -33,23 +33,25 @@ void labelling(Job& job, Spec& spec) {
     };
 }
 
-void fillByFlooding(InputArray mask, OutputArray filled, int connectivity) {
+void fillInStock(InputArray mask, OutputArray filled, int connectivity) {
     Mat framed;
     copyMakeBorder(mask, framed, 1, 1, 1, 1, BORDER_CONSTANT | BORDER_ISOLATED);
-    floodFill(framed, {0, 0}, 1, nullptr, 0, 0, connectivity);
+    // floodFill keeps coordinates in 16 bits. Labelling also gives 1 to what touches the frame.
+    if (std::max(framed.rows, framed.cols) < USHRT_MAX)
+        floodFill(framed, {0, 0}, 1, nullptr, 0, 0, connectivity);
+    else
+        cv::connectedComponents(Mat(framed == 0), framed, connectivity);
     compare(framed(Rect({1, 1}, mask.size())), 1, filled, CMP_NE);
 }
 
 void filling(Job& job, Spec& spec) {
     const int connectivity = spec.choose(2) ? 8 : 4;
     job.call = [=](Arguments& a) { fillHoles(a.in[0], a.out[0], connectivity); };
-    job.stock = [=](Arguments& a) { fillByFlooding(a.in[0], a.out[0], connectivity); };
-    // floodFill keeps coordinates in 16 bits, so the reference labels the background instead.
+    job.stock = [=](Arguments& a) { fillInStock(a.in[0], a.out[0], connectivity); };
     job.reference = [=, mask = job.inputs[0]] {
-        Mat framed, labels;
-        copyMakeBorder(mask, framed, 1, 1, 1, 1, BORDER_CONSTANT | BORDER_ISOLATED);
-        cv::connectedComponents(framed == 0, labels, connectivity);
-        return std::vector<Expected>{Mat(labels(Rect({1, 1}, mask.size())) != labels.at<int>(0))};
+        Mat filled;
+        fillInStock(mask, filled, connectivity);
+        return std::vector<Expected>{filled};
     };
 }
 
@@ -144,7 +146,7 @@ void countInStock(Arguments& a, int minArea) {
     cvtColor(a.in[0], t[0], COLOR_BGR2GRAY);
     cv::medianBlur(t[0], t[1], 5);
     cv::threshold(t[1], t[2], 0, 255, THRESH_BINARY_INV | THRESH_OTSU);
-    fillByFlooding(t[2], t[3], 4);
+    fillInStock(t[2], t[3], 4);
     Mat_<int> stats;
     const int count = cv::connectedComponentsWithStats(t[3], t[4], stats, t[5]);
     const Mat image = a.in[0].getMat(), labels = t[4].getMat();
