@@ -16,7 +16,6 @@ cvx_reliability_test(faults Fault.*:Judge.* portable:CPU:1)
 cvx_reliability_test(faults.own-memory Fault.InAny*/transfers:Fault.InAny*/pipeline:Fault.InAny*/pool_*
                      portable:CPU:1 ${CMAKE_COMMAND} -E env OPENCV_OPENCL_BUFFER_FORCE_COPYING=1)
 cvx_reliability_test(setup SetUpFault.*:IterationFault.* portable:CPU:1)
-cvx_reliability_test(instruction-sets InstructionSets.* disabled)
 
 # Huge buffers, a cap on address space and Oclgrind all get in the sanitizers' way.
 option(CVX_SANITIZE "Set by the preset `sanitize`" OFF)
@@ -25,6 +24,7 @@ if(CVX_SANITIZE)
   return()
 endif()
 
+cvx_reliability_test(instruction-sets InstructionSets.* disabled)
 cvx_reliability_test(memory Memory* portable:CPU:1)
 # By default, OpenCV 5 copies a ROI with all that lies between its rows.
 cvx_reliability_test(far FarRoi.* portable:CPU:1

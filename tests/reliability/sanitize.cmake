@@ -20,7 +20,7 @@ endfunction()
 cvx_sanitize(covariance disabled
              -Accuracy/FloatKernel.*:*UnderALargeMean:*DoesNotDrift*:*ManySaturatedBytes:*AcrossDevices)
 cvx_sanitize(convolution disabled -DeviceVariant.*:Convolution/1.*:Contract/1.*:*AroundAStar)
-cvx_sanitize(projection disabled -Pca.FindsKnownSpectra*)
+cvx_sanitize(projection disabled -Pca.FindsKnownSpectra*:*OfAnySpectrumOnTheHost)
 cvx_sanitize(projection portable:CPU:0 Maps.*)
 cvx_sanitize(kernel portable:CPU:0 -DiskCache.*)
 cvx_sanitize(runtime portable:CPU:0 *)
