@@ -11,13 +11,12 @@ namespace cases = cvx::cases;
 void expectOnEachInstructionSet(const cases::Case& c, const cases::Spec& spec) {
     const cases::Job job = c.job(spec);
     const cases::Reference reference(job.reference());
-    const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
-    for (size_t turn = 0; turn < targets.size(); ++turn) {
+    for (size_t turn = 0; turn < support::InstructionSet::all().size(); ++turn) {
         const support::InstructionSet instructions(turn);
         cases::Arguments arguments(job, false);
         job.call(arguments);
         EXPECT_LE(reference.errorOf(arguments.results()), job.bound)
-            << c.name << ", " << job.description << ", " << hwy::TargetName(targets[turn]);
+            << c.name << ", " << job.description << ", " << hwy::TargetName(instructions.target);
     }
 }
 

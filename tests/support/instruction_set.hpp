@@ -10,11 +10,17 @@ namespace support {
 
 /// While it lives, the CPU path uses one of this machine's instruction sets, which take turns.
 struct InstructionSet {
-    explicit InstructionSet(size_t turn) {
-        static const std::vector<int64_t> all = hwy::SupportedAndGeneratedTargets();
-        hwy::SetSupportedTargetsForTest(all[turn % all.size()]);
+    static const std::vector<int64_t>& all() {
+        static const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
+        return targets;
+    }
+
+    explicit InstructionSet(size_t turn) : target(all()[turn % all().size()]) {
+        hwy::SetSupportedTargetsForTest(target);
     }
     ~InstructionSet() { hwy::SetSupportedTargetsForTest(0); }
+
+    int64_t target;
 };
 
 }  // namespace support
